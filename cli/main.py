@@ -1,0 +1,35 @@
+"""The `kgsql` command."""
+
+from typing import Any
+
+import click
+
+from kgsql import KgsqlError, __version__
+from kgsql.progress import printable
+
+from . import data, review
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KgsqlError as error:
+            raise click.ClickException(printable(str(error))) from None
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order of the work, not of the alphabet."""
+        return list(self.commands)
+
+
+@click.group(
+    cls=Commands,
+    commands=[*data.COMMANDS, *review.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="kgsql")
+def main() -> None:
+    """Find the facts that a knowledge graph is missing, with probabilities and reasons.
+
+    Start with `kgsql demo`, or with `kgsql run facts.tsv`.
+    """

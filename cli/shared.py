@@ -1,0 +1,54 @@
+"""Options and output that the commands share."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from kgsql.workbench import Workbench
+
+Command = Callable[..., None]
+
+format_option = click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["table", "csv", "json"]),
+    default="table",
+    show_default=True,
+    help="How to print the rows.",
+)
+
+
+def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """Several options as one decorator."""
+    return lambda command: functools.reduce(lambda c, add: add(c), reversed(decorators), command)
+
+
+def with_workbench(command: Command, default_db: str = "kg.duckdb") -> Command:
+    """Add --db and the resource options, and pass the command a Workbench in their place."""
+
+    @options(
+        click.option(
+            "--db",
+            envvar="KGSQL_DB",
+            default=default_db,
+            show_default=True,
+            show_envvar=True,
+            type=click.Path(dir_okay=False),
+            help="The DuckDB file.",
+        ),
+        click.option("--threads", type=click.IntRange(1), help="Cores to use.  [default: all]"),
+        click.option("--memory-limit", metavar="SIZE", help="Memory to use, such as 4GB."),
+    )
+    @functools.wraps(command)
+    def opened(db: str, threads: int | None, memory_limit: str | None, **others: Any) -> None:
+        from kgsql.workbench import Workbench
+
+        bench: Workbench = Workbench(db, threads=threads, memory_limit=memory_limit)
+        command(bench, **others)
+
+    return opened

@@ -1,0 +1,23 @@
+"""Find the facts that a knowledge graph is missing, with probabilities and reasons."""
+
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+from kgsql.errors import KgsqlError
+
+if TYPE_CHECKING:
+    from kgsql.workbench import Workbench
+
+# In a checkout, `kgsql.cli` and `kgsql.sql` live beside this folder.
+__path__ = pkgutil.extend_path(__path__, __name__)
+__version__ = "0.1.0"
+__all__ = ["KgsqlError", "Workbench"]
+
+
+def __getattr__(name: str) -> Any:
+    """Import the workbench on first use, so that `kgsql --help` loads no library."""
+    if name != "Workbench":
+        raise AttributeError(f"module 'kgsql' has no attribute {name!r}")
+    from kgsql.workbench import Workbench
+
+    return Workbench

@@ -1,0 +1,1 @@
+"""Rule-guided iterative grounding (RGIG)."""

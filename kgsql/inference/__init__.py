@@ -1,0 +1,1 @@
+"""From embeddings and rules to ranks and probabilities."""

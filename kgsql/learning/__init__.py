@@ -1,0 +1,1 @@
+"""Embeddings and rule weights, learned together. Tensors only."""

@@ -1,0 +1,1 @@
+"""Finding rules: closed rules, paths and rules with constants."""

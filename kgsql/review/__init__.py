@@ -1,0 +1,1 @@
+"""Results out: explanations, the report and exports."""

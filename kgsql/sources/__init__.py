@@ -1,0 +1,1 @@
+"""Facts in: files, tables, RDF and refresh."""

@@ -1,0 +1,5 @@
+from kgsql.workbench.base import Commands
+
+
+class ReviewCommands(Commands):
+    pass

@@ -1,0 +1,1 @@
+"""Fixed SQL: the schema, the views, the macros and query templates."""
