@@ -1,0 +1,53 @@
+"""Rules to text in kgsql's own dialect: one line each, which the parser reads back unchanged."""
+
+import json
+import re
+
+from kgsql.logic.tree import Atom, Rule, Statement, Term, Variable
+
+BARE_NAME = re.compile(r"\w+")
+
+
+def print_statement(statement: Statement) -> str:
+    """The rule, after its weight if that is fixed. The dialect has no form for a starting value."""
+    if statement.fixed and statement.weight is not None:
+        return f"{float(statement.weight)!r} :: {print_rule(statement.rule)}"
+    return print_rule(statement.rule)
+
+
+def print_rule(rule: Rule) -> str:
+    """For example `a(X, Y) ; b(X, Y) :- c(X, Z), d(Z, Y), X != Y.`"""
+    conclusions = " ; ".join(map(print_atom, rule.conclusions))
+    body = [print_atom(atom) for atom in rule.premises]
+    body += [f"{print_term(left)} != {print_term(right)}" for left, right in rule.unequal]
+    return f"{conclusions} :- {', '.join(body)}.".lstrip()
+
+
+def print_atom(atom: Atom) -> str:
+    return f"{print_relation(atom.relation)}({', '.join(map(print_term, atom.terms))})"
+
+
+def print_term(term: Term) -> str:
+    if isinstance(term, Variable):
+        return "_" if term.anonymous else term.name
+    return print_constant(term.name)
+
+
+def print_relation(name: str) -> str:
+    """The name, in quotes unless it is all letters, digits and underscores."""
+    return name if BARE_NAME.fullmatch(name) else _quote(name)
+
+
+def print_constant(name: str) -> str:
+    """As `print_relation`, and also in quotes where it could be taken for a variable."""
+    if name.startswith("_") or name[:1].isupper():
+        return _quote(name)
+    return print_relation(name)
+
+
+def _quote(name: str) -> str:
+    quoted = json.dumps(name, ensure_ascii=False)
+    if quoted.isprintable():
+        return quoted
+    # JSON leaves some line breaks and invisible characters raw, such as U+2028.
+    return "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in quoted)
