@@ -52,7 +52,8 @@ class Store:
         self.rows(sql, **values)
 
     def rows(self, sql: str, /, **values: Any) -> list[tuple[Any, ...]]:
-        return self._execute(sql, values).fetchall()
+        log.debug("%s", sql)
+        return self.connection.execute(sql, values or None).fetchall()
 
     def value(self, sql: str, /, **values: Any) -> Any:
         """The first cell of the result, or None if it has no rows."""
@@ -60,16 +61,13 @@ class Store:
         return rows[0][0] if rows else None
 
     def arrow(self, sql: str, /, **values: Any) -> pa.Table:
-        return self._execute(sql, values).to_arrow_table()
+        log.debug("%s", sql)
+        return self.connection.sql(sql, params=values or None).to_arrow_table()
 
     def frame(self, sql: str, /, **values: Any) -> pl.DataFrame:
         import polars as pl
 
         return pl.DataFrame(self.arrow(sql, **values))
-
-    def _execute(self, sql: str, values: dict[str, Any]) -> duckdb.DuckDBPyConnection:
-        log.debug("%s", sql)
-        return self.connection.execute(sql, values or None)
 
     @contextmanager
     def using(self, **tables: pl.DataFrame | pa.Table) -> Iterator[None]:
