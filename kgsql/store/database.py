@@ -25,7 +25,16 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 LOCK_WAIT_SECONDS = 3.0
-SCHEMA_FILES = ("schema", "sources_schema", "views")
+SCHEMA_FILES = (
+    "schema",
+    "sources_schema",
+    "views",
+    "rule_views",
+    "result_views",
+    "run_views",
+    "embedding_views",
+    "macros",
+)
 
 
 def quote_identifier(name: str) -> str:
