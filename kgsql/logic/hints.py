@@ -56,17 +56,17 @@ def explain_token(found: str | None, expected: Collection[str]) -> Flaw:
 def _token_remedy(found: str | None, expected: Collection[str]) -> str:
     if found == "::":
         return _WEIGHT
-    if "_OR" in expected:  # after a conclusion
+    if "_OR" in expected:  # after a conclusion, or after a premise that lacks its comma
+        comma = "If this atom is a premise, put a comma before it."
         if found == ",":
-            return "Write one rule for each conclusion, or put ';' between alternatives."
-        return (
-            "Every rule needs ':-' and a premise; add facts with `kgsql load`. "
-            "If this atom is a premise, put a comma before it."
-        )
+            return f"Write one rule for each conclusion, or ';' between alternatives. {comma}"
+        return f"Every rule needs ':-' and a premise; add facts with `kgsql load`. {comma}"
     if "STOP" in expected and found == ";":
         return "Only conclusions take ';'. Write one rule for each alternative premise."
     if "CLOSE" in expected:
         return f"Close the atom with ')'. {_QUOTE}"
+    if "_OPEN" in expected and "_UNEQUAL" not in expected and found in (".", ","):
+        return f"{_WEIGHT} {_DIALECT}"  # the start of `1.0 ...` or `0,5 :: ...`
     if "_OPEN" in expected:
         return f"{_SHAPE} {_DIALECT}"
     return _SHAPE

@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
@@ -150,7 +151,7 @@ def _parse(text: str) -> tuple[_Draft, ...]:
 
 
 def _build_statements(drafts: tuple[_Draft, ...], origin: str) -> list[Statement]:
-    for before, after in zip(drafts, drafts[1:], strict=False):
+    for before, after in pairwise(drafts):
         if before.last.type != "STOP" and before.last.line == after.first.line:
             cause = f"expected ',' or '.' before {shorten(after.first)}."
             remedy = "Put a comma between premises, and a full stop between rules on one line."
