@@ -1,2 +1,40 @@
--- What was loaded, and from where.
-CREATE TABLE kgsql_store.sources (source_id INTEGER NOT NULL, name VARCHAR NOT NULL);
+-- What was loaded, and from where. Like every other id, a source_id is used once.
+CREATE TABLE kgsql_store.sources (
+    source_id INTEGER NOT NULL,
+    name VARCHAR NOT NULL,
+    kind VARCHAR,
+    location VARCHAR,  -- Never with a password.
+    options VARCHAR,  -- How to read it, as a JSON object.
+    snapshot BOOLEAN,  -- It cannot be read again.
+    reviewed BOOLEAN,  -- It came from kgsql's own results.
+    stamp VARCHAR,  -- The sizes and times of its files, when it holds exactly what they did.
+    rows_read BIGINT,
+    rows_skipped BIGINT,
+    loaded_at TIMESTAMP
+);
+
+-- What each source says: one row for each source, triple and split. `facts` is resolved from these.
+CREATE TABLE kgsql_store.assertions (
+    source_id INTEGER NOT NULL,
+    head INTEGER NOT NULL,
+    relation INTEGER NOT NULL,
+    tail INTEGER NOT NULL,
+    truth FLOAT NOT NULL,
+    split VARCHAR NOT NULL
+);
+
+-- The same for display names, from which `labels` is resolved.
+CREATE TABLE kgsql_store.source_labels (
+    source_id INTEGER NOT NULL, name VARCHAR NOT NULL, label VARCHAR NOT NULL
+);
+
+CREATE TABLE kgsql_store.skipped_rows (
+    source_id INTEGER NOT NULL,
+    file VARCHAR,
+    line BIGINT,
+    reason VARCHAR NOT NULL,
+    head VARCHAR,
+    relation VARCHAR,
+    tail VARCHAR,
+    text VARCHAR
+);
