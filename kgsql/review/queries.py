@@ -1,0 +1,112 @@
+"""A user's own SQL, with the public views on the search path."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import duckdb
+
+from kgsql.errors import KgsqlError
+from kgsql.store.database import Store, quote_identifier, quote_text
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# A read-only transaction guards the tables. These two guard files and the connection's settings.
+_READING_STATEMENT = re.compile(
+    r"(explain (analy[sz]e |\( [\w ,]*\) )?)?(\( )*"
+    r"(select|from|with|values|table|describe|desc|show|summarize|pivot|unpivot) "
+)
+_COPY_IN_WITH = re.compile(r" (as|materialized) \( copy ")
+_TYPES_THAT_POLARS_LACKS = re.compile(r"\b(INTERVAL|UNION|BIT|BIGNUM|VARIANT|TIME WITH)\b")
+_NEEDS_WRITE = (
+    "This query would change something, and `sql` only reads. "
+    "Add --write (in Python, write=True) to allow that."
+)
+
+
+def run_query(store: Store, query: str, *, write: bool) -> pl.DataFrame:
+    """Run the statements as one transaction, and return the rows of the last."""
+    try:
+        statements = [statement.query for statement in store.connection.extract_statements(query)]
+        if not statements:
+            raise KgsqlError("The query is empty. Try: SELECT * FROM inferred_facts LIMIT 10")
+        if not (write or all(map(_only_reads, statements))):
+            raise KgsqlError(_NEEDS_WRITE)
+        with _views_on_search_path(store), _transaction(store, write):
+            for statement in statements[:-1]:
+                store.run(statement)
+            return _fetch(store, statements[-1])
+    except (duckdb.InterruptException, duckdb.OutOfMemoryException):
+        raise
+    except duckdb.Error as error:
+        raise KgsqlError(_NEEDS_WRITE if "read-only mode" in str(error) else str(error)) from None
+
+
+def words_of(query: str) -> list[str]:
+    """The first word or sign of each token, in lower case. Comments and strings give no word."""
+    text = query.encode()  # The tokenizer counts bytes.
+    starts = [start for start, _ in duckdb.tokenize(query)]
+    return [
+        re.findall(r'"?\w+|\S', text[start:end].decode().lower())[0]
+        for start, end in pairwise([*starts, len(text)])
+    ]
+
+
+def _only_reads(statement: str) -> bool:
+    words = " ".join(words_of(statement)) + " "
+    return bool(_READING_STATEMENT.match(words)) and not _COPY_IN_WITH.search(words)
+
+
+@contextmanager
+def _views_on_search_path(store: Store) -> Iterator[None]:
+    """After the user's own schema, which is therefore where a new table goes."""
+    if not store.exists():
+        yield
+        return
+    ((before, catalog, schema),) = store.rows(
+        "SELECT current_setting('search_path'), current_database(), current_schema()"
+    )
+    prefix = quote_identifier(catalog)
+    own = before or f"{prefix}.{quote_identifier(schema)}"
+    store.run(f"SET search_path = {quote_text(f'{own},{prefix}.kgsql')}")
+    try:
+        yield
+    finally:
+        store.run(f"SET search_path = {quote_text(before)}" if before else "RESET search_path")
+
+
+@contextmanager
+def _transaction(store: Store, write: bool) -> Iterator[None]:
+    # A second BEGIN would abort the caller's transaction, and lose its work.
+    if store.value("SELECT txid_current()") == store.value("SELECT txid_current()"):
+        raise KgsqlError("The connection has a transaction open. Commit it or roll it back first.")
+    store.run("BEGIN" if write else "BEGIN TRANSACTION READ ONLY")
+    try:
+        yield
+    except BaseException:
+        store.connection.rollback()
+        raise
+    store.run("COMMIT" if write else "ROLLBACK")
+
+
+def _fetch(store: Store, statement: str) -> pl.DataFrame:
+    import polars as pl
+
+    result = store.connection.sql(statement)
+    if result is None:
+        return pl.DataFrame()
+    columns = {}
+    for position, (name, kind) in enumerate(zip(result.columns, result.types, strict=True), 1):
+        cast = "::VARCHAR" if _TYPES_THAT_POLARS_LACKS.search(str(kind)) else ""
+        while name in columns:
+            name += "_1"
+        columns[name] = f"#{position}{cast} AS {quote_identifier(name)}"
+    if list(columns) != result.columns or any("::VARCHAR" in sql for sql in columns.values()):
+        result = result.project(", ".join(columns.values()))
+    # Read as a stream, so that pyarrow is not imported: that would add half to the start-up time.
+    return pl.DataFrame(result.materialize())
