@@ -59,8 +59,8 @@ def _with_object_identity(conclusion: Atom, premises: tuple[Atom, ...]) -> Rule:
     terms = dict.fromkeys(term for atom in (conclusion, *premises) for term in atom.terms)
     variables = [term for term in terms if isinstance(term, Variable)]
     constants = [term for term in terms if isinstance(term, Constant)]
-    unequal = (*combinations(variables, 2), *product(variables, constants))
-    return Rule((conclusion,), premises, unequal)
+    unequal: list[tuple[Term, Term]] = [*combinations(variables, 2), *product(variables, constants)]
+    return Rule((conclusion,), premises, tuple(unequal))
 
 
 def _atom(names: Names) -> Atom:

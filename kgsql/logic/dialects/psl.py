@@ -70,6 +70,8 @@ def _is_arithmetic(tokens: list[Token]) -> bool:
     texts = {token.text for token in tokens}
     if "(" not in texts or texts.intersection(_Parser.IMPLIES + _Parser.IMPLIED_BY):
         return False
+    if not texts & {":", "."}:  # neither weighted nor hard, so not PSL at all
+        return False
     return any(
         middle.text in ("=", "==", "<=", ">=")
         and not (before.kind in ("name", "quoted") and after.kind in ("name", "quoted"))

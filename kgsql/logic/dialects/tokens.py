@@ -77,7 +77,9 @@ class Lexicon:
             yield Tokens(group, self.example)
 
     def _joined(self, before: Token, after: Token) -> bool:
-        return before.text in self.joiners or after.text in self.joiners or after.text in (")", "}")
+        if before.text in self.joiners or after.text in (")", "}"):
+            return True
+        return after.text in self.joiners and after.text != "|"  # PSL's |X| can start a rule
 
     def _tokens(self, text: str, origin: str) -> Iterator[Token]:
         comment: Token | None = None  # the /* that is still open
