@@ -70,6 +70,9 @@ CREATE TABLE kgsql_store.derived_facts (
     head INTEGER, relation INTEGER, tail INTEGER, round SMALLINT
 );
 
+-- Conclusions that grounding drops, because their truth is below `--min-truth`.
+CREATE TABLE kgsql_store.unlikely_facts (head INTEGER, relation INTEGER, tail INTEGER);
+
 -- `detail` is a JSON object with the stage's own summary.
 CREATE TABLE kgsql_store.stages (
     stage VARCHAR NOT NULL,

@@ -1,0 +1,132 @@
+"""A shape's premises as a SQL join. Grounding, counting and evidence all start here."""
+
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from kgsql.compiler.shapes import Shape
+from kgsql.logic.tree import Atom, Constant, Term, Variable
+from kgsql.store.database import Store, quote_text
+
+# DuckDB cannot see how skewed a graph's degrees are, and may join two hubs before the rule.
+KEEP_JOIN_ORDER = "SET disabled_optimizers = 'join_order'"
+FREE_JOIN_ORDER = "RESET disabled_optimizers"
+
+
+@contextmanager
+def written_join_order(store: Store) -> Iterator[None]:
+    """Within the block, joins run in the order in which they are written."""
+    store.run(KEEP_JOIN_ORDER)
+    try:
+        yield
+    finally:
+        store.connection.cursor().execute(FREE_JOIN_ORDER)  # Works after a failed transaction too.
+
+
+def rules_sql(shape: Shape, where: str = "true", table: str = "kgsql_store.rules") -> str:
+    """The rules of one shape, with a column for each slot."""
+    lists = {"r": "relations", "c": "constants"}
+    columns = ", ".join(f"{lists[slot[0]]}[{slot[1:]}] AS {slot}" for slot in shape.slots)
+    return (
+        f"SELECT rule_id, {columns}\n"
+        f"FROM {table}\nWHERE shape = {quote_text(shape.text)} AND {where}"
+    )
+
+
+def with_sql(steps: Mapping[str, str], query: str, keyword: str = "WITH") -> str:
+    """Named steps, and the query that reads them. A name may end in `AS MATERIALIZED`."""
+    named = (
+        f"{name}{'' if ' AS' in name else ' AS'} (\n{indented(sql)}\n)"
+        for name, sql in steps.items()
+    )
+    return f"{keyword} " + ",\n".join(named) + f"\n{query}"
+
+
+def indented(sql: str) -> str:
+    return textwrap.indent(sql, "    ")
+
+
+def connected_order(atoms: Sequence[Atom], bound: Iterable[Term] = ()) -> list[Atom]:
+    """The atoms, so that each shares as many variables as it can with those before it."""
+    seen, waiting, ordered = set(bound), list(atoms), []
+    while waiting:
+        atom = max(waiting, key=lambda atom: sum(term in seen for term in atom.terms))
+        waiting.remove(atom)
+        ordered.append(atom)
+        seen.update(term for term in atom.terms if isinstance(term, Variable))
+    return ordered
+
+
+class Join:
+    """A FROM clause that starts at a table of rules and grows by one atom at a time."""
+
+    def __init__(
+        self, shape: Shape, rules: str, bound: Mapping[Variable, str] | None = None
+    ) -> None:
+        """`rules` has a column for each slot. `bound` gives SQL for variables known beforehand."""
+        self.shape = shape
+        self.columns: dict[Term, str] = dict((bound or {}).items())
+        self.lines = [f"FROM {rules} AS rule"]
+        self.conditions: list[str] = []
+        self._unequal = list(shape.rule.unequal)
+
+    def add(self, atom: Atom, table: str) -> "Join":
+        """Match the atom against a table with the columns head, relation and tail."""
+        alias = self.alias(atom)
+        matches = [f"{alias}.relation = rule.{atom.relation}"]
+        for end, term in zip(("head", "tail"), atom.terms, strict=False):
+            if self.is_bound(term):
+                matches.append(f"{alias}.{end} = {self.term(term)}")
+            else:
+                self.columns[term] = f"{alias}.{end}"
+        self.lines.append(f"JOIN {table} AS {alias} ON {' AND '.join(matches)}")
+        return self
+
+    def add_all(self, atoms: Sequence[Atom], table: str) -> "Join":
+        for atom in connected_order(atoms, self.columns):
+            self.add(atom, table)
+        return self
+
+    def alias(self, atom: Atom) -> str:
+        """`p1`, `p2`, ... for the premises, and `c1`, ... for the conclusions."""
+        rule = self.shape.rule
+        if atom in rule.premises:
+            return f"p{rule.premises.index(atom) + 1}"
+        return f"c{rule.conclusions.index(atom) + 1}"
+
+    def is_bound(self, term: Term) -> bool:
+        return isinstance(term, Constant) or term in self.columns
+
+    def term(self, term: Term | None) -> str:
+        if term is None:
+            return "0"  # The tail of a unary fact.
+        return f"rule.{term.name}" if isinstance(term, Constant) else self.columns[term]
+
+    def triple(self, atom: Atom) -> tuple[str, str, str]:
+        return self.term(atom.head), f"rule.{atom.relation}", self.term(atom.tail)
+
+    def bindings(self) -> str:
+        """The list of each variable's entity, which identifies a formula within its rule."""
+        entities = ", ".join(self.term(variable) for variable in self.shape.rule.variables)
+        return f"[{entities}]" if entities else "CAST([] AS INTEGER[])"
+
+    def select(self, columns: str) -> str:
+        unequal = [
+            f"{self.term(left)} <> {self.term(right)}"
+            for left, right in self._unequal
+            if self.is_bound(left) and self.is_bound(right)
+        ]
+        conditions = self.conditions + unequal
+        where = ["WHERE " + "\n  AND ".join(conditions)] if conditions else []
+        return "\n".join([f"SELECT {columns}", *self.lines, *where])
+
+
+def triple_columns(triple: tuple[str, str, str]) -> str:
+    return "{} AS head, {} AS relation, {} AS tail".format(*triple)
+
+
+def contains(table: str, triple: Sequence[str | None]) -> str:
+    """Whether the table has a fact with this head, relation and tail. None matches any."""
+    ends = zip(("head", "relation", "tail"), triple, strict=True)
+    matches = " AND ".join(f"fact.{column} = {value}" for column, value in ends if value)
+    return f"EXISTS (SELECT 1 FROM {table} AS fact WHERE {matches})"

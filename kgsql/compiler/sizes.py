@@ -1,0 +1,60 @@
+"""The size of a join before it runs, from the degrees of the entities that it meets."""
+
+from kgsql.compiler.joins import Join, connected_order
+from kgsql.compiler.shapes import Shape
+from kgsql.logic.tree import Atom, Term, Variable
+
+
+def join_order(shape: Shape) -> list[Atom]:
+    """The premises, starting at the rule's first variable."""
+    return connected_order(shape.rule.premises, shape.rule.variables[:1])
+
+
+def premise_join(shape: Shape, rules: str, facts: str, atoms: int | None, sampled: bool) -> Join:
+    """The join of the first `atoms` premises, or of all.
+
+    If `sampled`, `rules` has a column `stride`, and one in so many entities starts the join.
+    """
+    join = Join(shape, rules)
+    for atom in join_order(shape)[:atoms]:
+        join.add(atom, facts)
+    if sampled and shape.rule.variables:
+        start = join.term(shape.rule.variables[0])
+        # Multiplying by an odd number near 2^32 / phi scatters ids the same way on every engine.
+        join.conditions.append(f"(CAST({start} AS BIGINT) * 2654435761 >> 8) % rule.stride = 0")
+    return join
+
+
+def size_steps(
+    shape: Shape, name: str, rules: str, facts: str, limit: int, sampled: bool = False
+) -> dict[str, str]:
+    """CTE steps, the last of which is `name`: each rule with the `size` of its largest join.
+
+    Each step runs the join so far, whose size is known to be within the limit, and sums the degrees
+    that the next premise would multiply it by. The size of a rule past the limit is a lower bound.
+    """
+    carried = ["rule_id", *shape.slots, *(["stride"] if sampled else [])]
+    columns = ", ".join(f"rule.{column}" for column in carried)
+    steps: dict[str, str] = {}
+    order, bound = join_order(shape), set[Term]()
+    for done, atom in enumerate(order):
+        widens = any(isinstance(term, Variable) and term not in bound for term in atom.terms)
+        bound.update(atom.terms)
+        if not (widens or done == 0):
+            continue  # A premise with no new variable only filters.
+        join = premise_join(shape, rules, facts, done, sampled and done > 0)
+        ends = zip(("head", "tail"), atom.terms, strict=False)
+        keys = {"relation": f"rule.{atom.relation}"}
+        keys |= {end: join.term(term) for end, term in ends if join.is_bound(term)}
+        grouped = ", ".join(keys)
+        join.lines.append(
+            f"JOIN (SELECT {grouped}, count(*) AS degree FROM {facts} GROUP BY {grouped}) AS next\n"
+            "  ON " + " AND ".join(f"next.{key} = {value}" for key, value in keys.items())
+        )
+        size = "sum(next.degree) / rule.stride" if sampled and not done else "sum(next.degree)"
+        sql = join.select(f"{columns}, {size} AS size") + f"\nGROUP BY {columns}"
+        step = f"{name}_premise_{done + 1}"
+        steps[f"{step} AS MATERIALIZED"] = sql
+        rules = f"(SELECT * FROM {step} WHERE size <= {limit})"
+    each = " UNION ALL ".join(f"SELECT rule_id, size FROM {step.split()[0]}" for step in steps)
+    return steps | {name: f"SELECT rule_id, max(size) AS size\nFROM ({each}) AS s\nGROUP BY rule_id"}

@@ -1,0 +1,91 @@
+"""The stored settings, and whether each stage's results are current, stale or missing."""
+
+import dataclasses
+import hashlib
+import json
+import time
+from typing import Any
+
+from kgsql.errors import KgsqlError
+from kgsql.progress import log
+from kgsql.settings import Settings
+from kgsql.store.database import Store, quote_text
+
+STAGES = ("mine", "ground", "train", "infer")
+
+# The keys of `meta` that hold digests of what each stage reads.
+_INPUTS = {
+    "mine": ("digest:train",),
+    "ground": ("digest:train", "digest:rules"),
+    "train": ("digest:valid",),
+    "infer": ("run_id",),
+}
+_BUILDS_ON = {"train": "ground", "infer": "train"}
+
+
+def load_settings(store: Store) -> Settings:
+    return Settings().changed(json.loads(store.meta("settings") or "{}"))
+
+
+def fingerprint(store: Store, stage: str, settings: Settings) -> str:
+    """A digest of all that the stage would read if it ran now."""
+    inputs: list[Any] = [store.meta(key) or "" for key in _INPUTS[stage]]
+    if stage in _BUILDS_ON:
+        inputs.append(fingerprint(store, _BUILDS_ON[stage], settings))
+    if stage == "train":
+        inputs += [settings.preset, settings.target]
+    inputs.append(settings.of_stage(stage))
+    return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:16]
+
+
+def record(
+    store: Store, stage: str, settings: Settings, started: float, detail: dict[str, Any]
+) -> None:
+    """Mark the stage as done with these settings. `started` is from `time.monotonic`."""
+    defaults = dataclasses.asdict(Settings())
+    changed = {k: v for k, v in dataclasses.asdict(settings).items() if v != defaults[k]}
+    store.set_meta("settings", json.dumps(changed))
+    store.run(f"DELETE FROM kgsql_store.stages WHERE stage = {quote_text(stage)}")
+    store.run(
+        f"INSERT INTO kgsql_store.stages VALUES ({quote_text(stage)}, "
+        f"'{fingerprint(store, stage, settings)}', {time.monotonic() - started:.3f}, "
+        f"make_timestamp({int(time.time()) * 10**6}), {quote_text(json.dumps(detail))})"
+    )
+
+
+def detail_of(store: Store, stage: str) -> dict[str, Any]:
+    """The summary that the stage recorded. Empty if it never ran."""
+    detail = store.value(f"SELECT detail FROM kgsql_store.stages WHERE stage = {quote_text(stage)}")
+    return dict(json.loads(detail or "{}"))
+
+
+def states(store: Store, settings: Settings | None = None) -> dict[str, str]:
+    """`current`, `stale` or `missing` for each stage. A stale stage makes the later ones stale."""
+    settings = settings or load_settings(store)
+    recorded = dict(store.rows("SELECT stage, fingerprint FROM kgsql_store.stages"))
+    found: dict[str, str] = {}
+    for stage in STAGES:
+        if stage not in recorded:
+            found[stage] = "missing"
+        elif "stale" in found.values() or recorded[stage] != fingerprint(store, stage, settings):
+            found[stage] = "stale"
+        else:
+            found[stage] = "current"
+    return found
+
+
+def require(store: Store, stage: str) -> None:
+    if not detail_of(store, stage):
+        raise KgsqlError(
+            f"This needs the results of `kgsql {stage}`, which has not run on this database. "
+            "`kgsql run` runs every stage that is missing."
+        )
+
+
+def warn_if_stale(store: Store, stage: str) -> None:
+    if states(store)[stage] == "stale":
+        log.warning(
+            "The results of `%s` are stale: facts, rules or settings have changed since. "
+            "Update them with `kgsql refresh` or `kgsql run`.",
+            stage,
+        )
