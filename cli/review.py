@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import click
 
 from kgsql.progress import printable
+from kgsql.review import FACTS_IN_REPORT, REASONS_SHOWN
 
+from .demo import demo
 from .output import print_rows
-from .shared import format_option, with_workbench
+from .shared import Command, format_option, with_workbench
 
 if TYPE_CHECKING:
     from kgsql.workbench import Workbench
+
+
+def top_option(default: int, text: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--top", type=click.IntRange(1), default=default, show_default=True, help=text
+    )
 
 
 @click.command()
@@ -33,4 +42,37 @@ def sql(bench: Workbench, query: str, write: bool, output_format: str) -> None:
         print_rows(rows, output_format)
 
 
-COMMANDS: list[click.Command] = [sql]
+@click.command()
+@click.argument("head")
+@click.argument("relation")
+@click.argument("tail", required=False)
+@top_option(REASONS_SHOWN, "Rules to show in each section.")
+@format_option
+@with_workbench
+def explain(
+    bench: Workbench, head: str, relation: str, tail: str | None, top: int, output_format: str
+) -> None:
+    """Say why a triple is likely, or why not.
+
+    Give names or labels. Leave TAIL out for a unary fact.
+    """
+    explanation = bench.explain(head, relation, tail, top=top)
+    if output_format == "table":
+        click.echo(explanation)
+    else:
+        print_rows(explanation.to_frame(), output_format)
+
+
+@click.command()
+@click.argument("file", default="report.html", type=click.Path(dir_okay=False))
+@top_option(FACTS_IN_REPORT, "Inferred facts, and suspect facts, to list.")
+@with_workbench
+def report(bench: Workbench, file: str, top: int) -> None:
+    """Write the results as one HTML page.
+
+    FILE is report.html unless you name another. It needs no other file and no network.
+    """
+    bench.report(file, top=top)
+
+
+COMMANDS: list[click.Command] = [demo, explain, sql, report]

@@ -10,7 +10,9 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from kgsql.errors import KgsqlError
+from kgsql.store.database import Database, Store, read_sql
 
+SOURCE = "demo"
 HIDDEN_SHARE = 0.1
 MAX_FAMILIES = 10_000
 
@@ -52,6 +54,30 @@ def generate(seed: int = 0, families: int = 36) -> tuple[pl.DataFrame, pl.DataFr
     hidden = set(world.random.sample(world.facts, round(HIDDEN_SHARE * len(world.facts))))
     known = places + [fact for fact in world.facts if fact not in hidden]
     return _frame(known), _frame(sorted(hidden))
+
+
+def check_empty_or_demo(database: Database, known: pl.DataFrame) -> None:
+    """Refuse a database with any fact that the demo would not load itself."""
+    if database.path and not database.path.exists():
+        return
+    with database.open(read_only=True) as store:
+        if not store.exists():
+            return
+        with store.using(kgsql_demo_facts=known):
+            others = store.value(
+                "SELECT count(*) FROM (SELECT head, relation, tail, truth, split "
+                "FROM kgsql.triples EXCEPT SELECT *, 1, 'train' FROM kgsql_demo_facts)"
+            )
+    if others:
+        raise KgsqlError(
+            f"{database.name} holds {others:,} facts that are not the demo's. "
+            "Give the demo a file of its own, with --db."
+        )
+
+
+def recovery(store: Store, hidden: pl.DataFrame) -> pl.DataFrame:
+    with store.using(kgsql_hidden_facts=hidden):
+        return store.frame(read_sql("demo_recovery"))
 
 
 def _frame(facts: list[Fact]) -> pl.DataFrame:

@@ -23,6 +23,7 @@ _READING_STATEMENT = re.compile(
 )
 _COPY_IN_WITH = re.compile(r" (as|materialized) \( copy ")
 _TYPES_THAT_POLARS_LACKS = re.compile(r"\b(INTERVAL|UNION|BIT|BIGNUM|VARIANT|TIME WITH)\b")
+_RESULT_VIEWS = {"inferred_facts", "evidence", "suspect_facts", "violations", "answers", "reasons"}
 _NEEDS_WRITE = (
     "This query would change something, and `sql` only reads. "
     "Add --write (in Python, write=True) to allow that."
@@ -47,18 +48,23 @@ def run_query(store: Store, query: str, *, write: bool) -> pl.DataFrame:
         raise KgsqlError(_NEEDS_WRITE if "read-only mode" in str(error) else str(error)) from None
 
 
-def words_of(query: str) -> list[str]:
-    """The first word or sign of each token, in lower case. Comments and strings give no word."""
+def reads_results(query: str) -> bool:
+    return not _RESULT_VIEWS.isdisjoint(word.lstrip('"') for word in _words_of(query))
+
+
+def _words_of(query: str) -> list[str]:
+    """The first word or sign of each token, in lower case. A string gives only its quote."""
     text = query.encode()  # The tokenizer counts bytes.
-    starts = [start for start, _ in duckdb.tokenize(query)]
+    tokens = [*duckdb.tokenize(query), (len(text), None)]
     return [
         re.findall(r'"?\w+|\S', text[start:end].decode().lower())[0]
-        for start, end in pairwise([*starts, len(text)])
+        for (start, kind), (end, _) in pairwise(tokens)
+        if kind != duckdb.token_type.comment
     ]
 
 
 def _only_reads(statement: str) -> bool:
-    words = " ".join(words_of(statement)) + " "
+    words = " ".join(_words_of(statement)) + " "
     return bool(_READING_STATEMENT.match(words)) and not _COPY_IN_WITH.search(words)
 
 

@@ -1,6 +1,13 @@
 """How names, facts and numbers are written for people."""
 
+import json
+import re
+from collections.abc import Mapping
+
 from kgsql.progress import printable
+
+# In a printed rule: a quoted name, a relation, or a bare constant. Variables do not match.
+_NAME_IN_RULE = re.compile(r'"(?:\\.|[^"\\])*"|\b\w+(?=\()|\b(?![A-Z_])\w+(?=[,) ]|\.$)')
 
 
 def one_line(text: str) -> str:
@@ -17,3 +24,16 @@ def atom_text(head: str, relation: str, tail: str | None) -> str:
 def number_text(number: float) -> str:
     """Three decimals, unless that would show a small number as 0 or a huge one in full."""
     return f"{number:.3f}" if number == 0 or 0.0005 <= abs(number) < 1e15 else f"{number:.1e}"
+
+
+def names_in_rule(rule: str) -> list[str]:
+    return [_unquoted(token) for token in _NAME_IN_RULE.findall(rule)]
+
+
+def labelled_rule(rule: str, labels: Mapping[str, str]) -> str:
+    """The printed rule with display names, for reading only."""
+    return _NAME_IN_RULE.sub(lambda token: labels.get(_unquoted(token[0]), token[0]), rule)
+
+
+def _unquoted(token: str) -> str:
+    return str(json.loads(token)) if token.startswith('"') else token

@@ -1,0 +1,135 @@
+"""Why a triple is likely, or why not."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from kgsql.errors import KgsqlError
+from kgsql.logic.text import shorten
+from kgsql.review.audit import suspect_reasons
+from kgsql.review.reasons import (
+    Standing,
+    ask,
+    derivations,
+    fact_step,
+    instance_trees,
+    labels_for,
+    standing_of,
+    stored_reasons,
+)
+from kgsql.review.search import Search
+from kgsql.review.steps import Explanation, Fact, Step
+from kgsql.review.wording import number_text
+from kgsql.store.database import Store, quote_text, read_sql
+from kgsql.store.names import resolve_entity, resolve_relation
+
+SCORES = ("probability", "embedding_score", "rule_score")
+
+
+def resolve_fact(store: Store, head: str, relation: str, tail: str | None) -> Fact:
+    """The triple that these names or labels mean."""
+    head, relation = resolve_entity(store, head), resolve_relation(store, relation)
+    arity = store.value(
+        f"SELECT arity FROM kgsql_store.relations WHERE name = {quote_text(relation)}"
+    )
+    if (arity == 1) != (tail is None):
+        remedy = "has no tail. Leave the tail out" if arity == 1 else "needs a tail. Name one"
+        raise KgsqlError(f"A fact of '{shorten(relation)}' {remedy}.")
+    return Fact(head, relation, None if tail is None else resolve_entity(store, tail))
+
+
+def needs_scoring(store: Store, fact: Fact) -> bool:
+    """Whether only the model can give the triple's probability."""
+    standing = standing_of(store, [fact])[fact]
+    return standing.truth is None and standing.probability is None
+
+
+def explain(store: Store, fact: Fact, scored: Mapping[str, Any] | None, top: int) -> Explanation:
+    """`scored` is the triple's row from `score`, if it needs one. `top` limits each section."""
+    standing = standing_of(store, [fact])[fact]
+    scores = {}
+    if standing.truth is not None:
+        verdict = _stated(store, fact, standing, top)
+    else:
+        scores = {name: (scored or standing._asdict())[name] for name in SCORES}
+        likely = not scored or scored["status"] == "inferred"
+        verdict = Step("inferred" if likely else "unlikely", _summary(likely, scores), fact)
+        if standing.calibrated is False:
+            verdict.note += " Its relation has too few facts to calibrate that probability."
+        verdict.children = _reasons(store, fact, standing, likely, top)
+    return Explanation(verdict, labels_for(store, [verdict]), **scores)
+
+
+def _summary(likely: bool, scores: Mapping[str, float | None]) -> str:
+    if scores["probability"] is None:
+        return "No probability: the model was trained on no fact with one of these names."
+    probability, embedding, rules = (
+        "none" if (score := scores[name]) is None else number_text(score) for name in SCORES
+    )
+    return (
+        f"{'Inferred' if likely else 'Unlikely'}, with probability {probability} "
+        f"(embedding score {embedding}, rule score {rules})."
+    )
+
+
+def _reasons(store: Store, fact: Fact, standing: Standing, likely: bool, top: int) -> list[Step]:
+    search = Search(store, fact)
+    near_misses = []
+    if standing.probability is not None:
+        support = stored_reasons(store, [fact], top)[fact]
+    else:
+        rules = search.concluding_rules()
+        firing = search.support(rules) or derivations(store, [fact])[fact]
+        support = instance_trees(store, firing[:top])
+        fired = {instance.rule_id for instance in firing}
+        near_misses = search.near_misses([rule for rule in rules if rule[0] not in fired])
+    sections = _section("Rules that conclude it:", support)
+    if not support:
+        alone = " Only the embedding speaks for it." if likely else ""
+        sections.append(Step("remark", "No rule concludes it." + alone))
+        if likely:
+            sections += _section(
+                "Similar entities that have such a fact:", _similar(store, fact, top)
+            )
+    sections += _section("Rules that lack one premise:", instance_trees(store, near_misses[:top]))
+    objections = instance_trees(store, search.objections()[:top])
+    for premise in (step for tree in objections for step in tree.children if step.fact == fact):
+        premise.note, premise.children = "this triple", []
+    return sections + _section("Constraints that it would break:", objections)
+
+
+def _stated(store: Store, fact: Fact, standing: Standing, top: int) -> Step:
+    """A known or known-false fact, with what the rest of the graph says about it."""
+    verdict = fact_step(fact, standing)
+    verdict.note = f"K{verdict.note[1:]}."
+    search = Search(store, fact)
+    support = instance_trees(store, search.support(search.concluding_rules())[:top])
+    verdict.children = _section("Rules that conclude it from other facts:", support) or [
+        Step("remark", "No rule concludes it from other facts.")
+    ]
+    if verdict.kind == "false":
+        return verdict
+    ((suspicion, suggested_tail),) = ask(store, read_sql("review_suspicion"), [fact])
+    if standing.reviewed:
+        verdict.note += " Accepted in review."
+        suggested_tail = None
+    elif suspicion is not None:
+        verdict.note += f" Suspicion {number_text(suspicion)}."
+    against = suspect_reasons(store, {fact: suggested_tail})[fact]
+    verdict.children += _section("Against it:", against)
+    return verdict
+
+
+def _similar(store: Store, fact: Fact, top: int) -> list[Step]:
+    similarity = {
+        Fact(head, fact.relation, tail): cosine
+        for head, tail, cosine in ask(store, f"{read_sql('review_similar')} LIMIT {top:d}", [fact])
+    }
+    standing = standing_of(store, similarity)
+    steps = [fact_step(alike, standing[alike]) for alike in similarity]
+    for step, cosine in zip(steps, similarity.values(), strict=True):
+        step.note = f"similarity {cosine:.2f}; {step.note}"
+    return steps
+
+
+def _section(heading: str, steps: list[Step]) -> list[Step]:
+    return [Step("heading", heading, children=steps)] if steps else []
