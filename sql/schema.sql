@@ -54,7 +54,10 @@ CREATE TABLE kgsql_store.rules (
     sampled BOOLEAN NOT NULL
 );
 
-CREATE TABLE kgsql_store.dropped_rules (rule VARCHAR NOT NULL);
+-- The rules that the user has given or dropped, as mining would spell them. Mining leaves them out.
+CREATE TABLE kgsql_store.taken_rules (
+    rule VARCHAR NOT NULL, rule_id INTEGER NOT NULL, dropped BOOLEAN NOT NULL
+);
 
 -- Each shape's atoms. A slot is a position in `bindings || constants || [0]`.
 CREATE TABLE kgsql_store.shapes (
@@ -108,9 +111,11 @@ CREATE TABLE kgsql_store.relation_embeddings (
 -- The other learned numbers, flattened.
 CREATE TABLE kgsql_store.parameters (name VARCHAR, shape INTEGER[], numbers FLOAT[]);
 
--- The truth of each derived fact under the embedding, and how strongly the rules derive it.
+-- For each conclusion that is not known: its truth under the embedding, the strength of its best
+-- derivation, and a summary of the rule instances that conclude it.
 CREATE TABLE kgsql_store.derived_truths (
-    head INTEGER, relation INTEGER, tail INTEGER, truth FLOAT, strength FLOAT
+    head INTEGER, relation INTEGER, tail INTEGER, truth FLOAT, strength FLOAT,
+    confidence FLOAT, weights FLOAT, instances FLOAT, rule_id INTEGER
 );
 
 CREATE TABLE kgsql_store.metrics (

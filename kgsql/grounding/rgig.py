@@ -1,0 +1,89 @@
+"""Rule-guided iterative grounding, run inside DuckDB."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from kgsql.compiler.joins import FREE_JOIN_ORDER, KEEP_JOIN_ORDER, written_join_order
+from kgsql.compiler.rounds import TOO_MANY_FORMULAS, Program
+from kgsql.compiler.shapes import Shape
+from kgsql.errors import KgsqlError
+from kgsql.mining.catalog import shapes_where
+from kgsql.settings import Settings
+from kgsql.store.database import Store
+
+Truths = Callable[[pl.DataFrame], pl.Series]
+
+
+class TooManyFormulas(Exception):
+    """Raised by the SQL before a join runs. It aborts the transaction."""
+
+    def __init__(self, rule_id: int, size: int, round: int) -> None:
+        self.rule_id, self.size, self.round = rule_id, size, round
+
+
+def program_of(store: Store, settings: Settings, rule_id: int | None = None) -> Program:
+    where = "grounded" if rule_id is None else f"rule_id = {int(rule_id)}"
+    shapes: list[Shape] = shapes_where(store, where)
+    if rule_id is not None and not shapes:
+        raise KgsqlError(f"There is no rule {rule_id}. `kgsql rules list` shows the ids.")
+    return Program(shapes, where, settings.max_formulas)
+
+
+def statements(program: Program, rounds: int) -> list[str]:
+    clear = ["DELETE FROM kgsql_store.derived_facts", "DELETE FROM kgsql_store.formulas"]
+    if not program.shapes:
+        return clear
+    return [
+        *clear,
+        "-- Each round sizes its joins, and then adds the rules' conclusions to the active facts.\n"
+        f"INSERT INTO kgsql_store.derived_facts\n{program.derived_facts_sql(rounds)}",
+        "-- Each match of a rule's premises is one formula.\n"
+        f"INSERT INTO kgsql_store.formulas\n{program.formulas_sql(rounds)}",
+    ]
+
+
+def script(program: Program, rounds: int) -> str:
+    """Exactly what `ground` runs."""
+    return ";\n\n".join([KEEP_JOIN_ORDER, *statements(program, rounds), FREE_JOIN_ORDER]) + ";\n"
+
+
+def ground(store: Store, program: Program, rounds: int) -> None:
+    try:
+        with written_join_order(store):
+            for statement in statements(program, rounds):
+                store.run(statement)
+    except duckdb.InvalidInputException as error:
+        refusal = re.search(rf"{TOO_MANY_FORMULAS} (\d+) (\d+) (\d+)", str(error))
+        if not refusal:
+            raise
+        raise TooManyFormulas(*map(int, refusal.groups())) from None
+
+
+def bar_unlikely_facts(store: Store, program: Program, settings: Settings, truths: Truths) -> None:
+    """The paper's filter: a derived fact of low truth never joins the active set."""
+    for rounds in range(1, settings.rounds + 1):
+        ground(store, program, rounds)
+        new = store.frame(
+            f"SELECT head, relation, tail FROM kgsql_store.derived_facts WHERE round = {rounds}"
+        )
+        if new.is_empty():
+            return
+        store.insert("unlikely_facts", new.filter(truths(new) < settings.min_truth))
+
+
+def summary(store: Store) -> dict[str, Any]:
+    """Formulas and derived facts in each round, and whether more rounds could find more."""
+    rounds = store.rows(
+        """
+        SELECT round, formulas, coalesce(derived, 0)
+        FROM (SELECT round, count(*) AS formulas FROM kgsql_store.formulas GROUP BY round)
+        LEFT JOIN (SELECT round, count(*) AS derived FROM kgsql_store.derived_facts GROUP BY round)
+            USING (round)
+        ORDER BY round
+        """
+    )
+    return {"rounds": rounds}

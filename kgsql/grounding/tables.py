@@ -1,0 +1,68 @@
+"""Reading the formula tables back: as numbered atoms, and as the conclusions that they reach."""
+
+import polars as pl
+
+from kgsql.compiler.joins import Join, rules_sql, triple_columns, written_join_order
+from kgsql.compiler.shapes import Shape
+from kgsql.mining.catalog import shapes_where
+from kgsql.store.database import Store
+from kgsql.store.graph import single_chunk
+
+PADDING = 2  # Atom 0 is false and atom 1 is true.
+
+
+def formula_join(shape: Shape, rules: str = "kgsql_store.rules") -> Join:
+    """The stored formulas of one shape, with every variable bound."""
+    variables = enumerate(shape.rule.variables, 1)
+    join = Join(
+        shape,
+        f"({rules_sql(shape, 'grounded', rules)})",
+        {variable: f"formula.bindings[{n}]" for n, variable in variables},
+    )
+    join.lines.append("JOIN kgsql_store.formulas AS formula ON formula.rule_id = rule.rule_id")
+    return join
+
+
+def numbered_formulas(store: Store, atoms: pl.DataFrame, rules: pl.DataFrame) -> pl.DataFrame:
+    """`rule`, `premises` and `conclusions` of each formula, as positions in the two frames."""
+    shapes = shapes_where(store, "grounded")
+    widths = {
+        "premises": max((len(shape.rule.premises) for shape in shapes), default=1),
+        "conclusions": max([1, *(len(shape.rule.conclusions) for shape in shapes)]),
+    }
+    nothing = ", ".join(f"NULL::INTEGER[{width}] AS {name}" for name, width in widths.items())
+    selects = [f"SELECT NULL::INTEGER AS rule, {nothing} WHERE false"]
+    for shape in shapes:
+        join = formula_join(shape)
+        join.lines.append("JOIN kgsql_rules AS numbered ON numbered.rule_id = rule.rule_id")
+        for atom in shape.rule.atoms:
+            join.add(atom, "atoms")
+            if len(atom.terms) == 1:
+                join.lines[-1] += f" AND {join.alias(atom)}.tail = 0"
+        columns = ["numbered.position"]
+        for side, padding in (("premises", "1"), ("conclusions", "0")):
+            positions = [f"{join.alias(atom)}.position" for atom in getattr(shape.rule, side)]
+            positions += [padding] * (widths[side] - len(positions))
+            columns.append(f"array_value({', '.join(positions)})")
+        selects.append(join.select(", ".join(columns)))
+    position = pl.int_range(pl.len(), dtype=pl.Int32)
+    with (
+        store.using(
+            kgsql_atoms=atoms.with_columns(position=position + PADDING),
+            kgsql_rules=rules.select("rule_id", position=position),
+        ),
+        written_join_order(store),
+    ):
+        formulas = "\nUNION ALL\n".join(selects)
+        # The order makes training repeat exactly.
+        return single_chunk(
+            store, f"WITH atoms AS MATERIALIZED (FROM kgsql_atoms) FROM ({formulas}) ORDER BY ALL"
+        )
+
+
+def instances_sql(shape: Shape, join: Join) -> list[str]:
+    """For each conclusion of the shape: its triple and rule, once for each match of the join."""
+    return [
+        join.select(f"{triple_columns(join.triple(atom))}, rule.rule_id")
+        for atom in shape.rule.conclusions
+    ]

@@ -1,0 +1,148 @@
+"""Embedding models. Each turns a question into a vector, and scores answers by a matrix product.
+
+A *question* is an entity and a step: 2 * relation to ask for the tail, plus 1 to ask for the head.
+"""
+
+import math
+from typing import ClassVar
+
+import torch
+from torch import Tensor, nn
+
+SMALL = 1e-3
+
+
+class Model(nn.Module):
+    """`entities` is (entities, width) and `steps` is (2 * relations, width)."""
+
+    numbers_in_a_dim: ClassVar[int] = 1
+    by_distance: ClassVar[bool] = False  # Otherwise a score is an inner product.
+    entities: Tensor
+
+    def __init__(self, entities: int, relations: int, width: int) -> None:
+        super().__init__()
+        # A buffer, because training updates only the rows that a batch touches.
+        self.register_buffer("entities", torch.randn(entities, width) * SMALL)
+        self.steps = nn.Parameter(torch.randn(2 * relations, width) * SMALL)
+        # Softmax leaves scores without an absolute level, so truth has its own scale and offset.
+        self.level = nn.Parameter(torch.tensor([0.0, -3.0]))
+
+    def query(self, entities: Tensor, steps: Tensor) -> Tensor:
+        """Entity vectors (n, width) and step rows (n) to query vectors (n, width)."""
+        raise NotImplementedError
+
+    def step_scores(self, heads: Tensor, tails: Tensor) -> Tensor | None:
+        """How well each step leads from each head to its tail, if that is one matrix product."""
+        return None
+
+    def shrinkage(self, vectors: Tensor) -> Tensor:
+        """The gradient of the penalty on each vector. Here, that of half its squared length."""
+        return vectors
+
+    def answer_terms(self, answers: Tensor) -> Tensor:
+        """What each vector adds to an inner product to make it -|query - answer|² / 2."""
+        if self.by_distance:
+            return -0.5 * torch.linalg.vecdot(answers, answers)
+        return answers.new_zeros(len(answers))
+
+    def pair_scores(self, queries: Tensor, answers: Tensor) -> Tensor:
+        """The score of each query for its own answer, without the query's own term."""
+        return torch.linalg.vecdot(queries, answers) + self.answer_terms(answers)
+
+    def all_scores(self, queries: Tensor, answers: Tensor) -> Tensor:
+        """(queries, answers), without the queries' own terms, which change no ranking."""
+        if self.by_distance:
+            return torch.addmm(self.answer_terms(answers), queries, answers.T)
+        return queries @ answers.T
+
+    def logits(self, queries: Tensor, scores: Tensor) -> Tensor:
+        """The log-odds of truth for each query's score."""
+        return (scores + self.answer_terms(queries)) * self.level[0].exp() + self.level[1]
+
+    def truths(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:
+        """The truth of each triple, from its vectors and its relation's row. Both ends agree."""
+        queries = self.query(torch.cat([heads, tails]), torch.cat([2 * relations, 2 * relations + 1]))
+        logits = self.logits(queries, self.pair_scores(queries, torch.cat([tails, heads])))
+        return logits.view(2, -1).mean(0).sigmoid()
+
+    @torch.no_grad()
+    def truths_of(self, facts: Tensor) -> Tensor:
+        """The truths of rows of head, relation and tail."""
+        parts = facts.to(self.entities.device).long().split(4096)
+        vectors = self.entities
+        return torch.cat([self.truths(vectors[p[:, 0]], p[:, 1], vectors[p[:, 2]]) for p in parts])
+
+
+def _complex(vectors: Tensor) -> Tensor:
+    return torch.view_as_complex(vectors.unflatten(-1, (-1, 2)))
+
+
+def _real(numbers: Tensor) -> Tensor:
+    return torch.view_as_real(numbers).flatten(-2)
+
+
+class ComplEx(Model):
+    """score = Re <head * step, conj(tail)>, with the N3 penalty."""
+
+    numbers_in_a_dim = 2
+
+    def factors(self) -> Tensor:
+        return self.steps
+
+    def query(self, entities: Tensor, steps: Tensor) -> Tensor:
+        return _real(_complex(entities) * _complex(self.factors().index_select(0, steps)))
+
+    def step_scores(self, heads: Tensor, tails: Tensor) -> Tensor:
+        return _real(_complex(heads).conj() * _complex(tails)) @ self.factors().T
+
+    def shrinkage(self, vectors: Tensor) -> Tensor:
+        """The gradient of the sum of |z|³."""
+        squares = vectors.square()
+        moduli = (squares[:, 0::2] + squares[:, 1::2]).sqrt_().mul_(3)
+        return _real(_complex(vectors) * moduli)
+
+
+class RotatE(ComplEx):
+    """score = -|head * step - tail|² / 2, where each number of a step has modulus 1."""
+
+    by_distance = True
+
+    def __init__(self, entities: int, relations: int, width: int) -> None:
+        super().__init__(entities, relations, width)
+        self.steps.data.normal_()
+
+    def factors(self) -> Tensor:
+        """The way back undoes the rotation."""
+        turns = _complex(self.steps[0::2]).sgn()
+        return _real(torch.stack([turns, turns.conj()], 1).flatten(0, 1))
+
+
+class TransE(Model):
+    """score = -|head + step - tail|² / 2."""
+
+    by_distance = True
+
+    def query(self, entities: Tensor, steps: Tensor) -> Tensor:
+        return entities + self.steps.index_select(0, steps)
+
+
+class MLP(Model):
+    """score = <network(head, step), tail>, with one hidden layer."""
+
+    def __init__(self, entities: int, relations: int, width: int) -> None:
+        super().__init__(entities, relations, width)
+        self.entities.normal_(std=0.1)
+        self.steps.data.normal_(std=0.1)
+        self.hidden = nn.Parameter(torch.randn(width, width) / math.sqrt(width))
+        self.output = nn.Parameter(torch.randn(width, width) / math.sqrt(width))
+
+    def query(self, entities: Tensor, steps: Tensor) -> Tensor:
+        return (entities @ self.hidden + self.steps.index_select(0, steps)).relu() @ self.output
+
+
+MODELS: dict[str, type[Model]] = {
+    "complex": ComplEx,
+    "rotate": RotatE,
+    "transe": TransE,
+    "mlp": MLP,
+}

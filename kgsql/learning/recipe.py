@@ -1,0 +1,41 @@
+"""How to train on a graph, chosen from its size and density."""
+
+from dataclasses import dataclass
+
+from kgsql.learning.models import MODELS
+from kgsql.settings import Settings
+
+WORK = 2.4e13  # Floating-point operations that training may take by default.
+ENTITY_NUMBERS = 64_000_000  # The entity table's default size is at most this.
+
+
+@dataclass(frozen=True)
+class Recipe:
+    width: int
+    batch: int  # Facts. Each asks two questions.
+    negatives: int  # Shared by the batch.
+    learning_rate: float
+    penalty: float
+    step_loss: float  # The weight of predicting the relation between two entities.
+    max_epochs: int
+
+    @staticmethod
+    def choose(settings: Settings, facts: int, entities: int) -> "Recipe":
+        density = facts / entities
+        width = 512 if facts < 60_000 else 256
+        while width > 32 and (width * entities > ENTITY_NUMBERS or width > entities):
+            width //= 2
+        if settings.dim:
+            width = settings.dim * MODELS[settings.model_name].numbers_in_a_dim
+        negatives = min(entities, 512 if facts > 2_000_000 else 1024)
+        epoch_work = 2 * facts * 6 * width * (negatives + 500)
+        return Recipe(
+            width=width,
+            batch=min(max(facts // 40, 16), 500 if facts < 2_000_000 else 2000),
+            negatives=negatives,
+            learning_rate=0.1,
+            # Sparse graphs give each vector few facts, so they need the stronger penalty.
+            penalty=min(max(0.2 / density, 0.005), 0.1),
+            step_loss=min(max(0.04 * density, 0.05), 0.5),
+            max_epochs=min(max(round(WORK / epoch_work), 5), 100),
+        )

@@ -1,0 +1,131 @@
+"""E-steps and M-steps in turn, until the held-out facts stop gaining."""
+
+import copy
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from kgsql.errors import KgsqlError
+from kgsql.learning.e_step import EStep
+from kgsql.learning.formulas import Problem
+from kgsql.learning.m_step import MStep
+from kgsql.learning.models import MODELS, Model
+from kgsql.learning.recipe import Recipe
+from kgsql.progress import SECONDS_BETWEEN_REPORTS, log
+from kgsql.settings import Settings
+
+PATIENCE = 4  # Epochs without a gain, or a quarter of those so far if that is more.
+LEAST_GAIN = 0.001
+LEAST_EPOCHS = 12
+AVERAGED_EPOCHS = 4
+
+
+def device_of(settings: Settings) -> torch.device:
+    available = torch.cuda.is_available()
+    if settings.device == "cuda" and not available:
+        raise KgsqlError("--device cuda: PyTorch finds no GPU here. Use --device cpu or auto.")
+    return torch.device("cuda" if available and settings.device != "cpu" else "cpu")
+
+
+def new_model(settings: Settings, entities: int, relations: int, width: int) -> Model:
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(settings.seed)
+        return MODELS[settings.model_name](entities, relations, width).to(device_of(settings))
+
+
+@dataclass
+class History:
+    """One row for each epoch: seconds, data loss, energy and valid MRR; and the rule weights."""
+
+    epochs: list[tuple[float, float, float, float]] = field(default_factory=list)
+    weights: list[Tensor] = field(default_factory=list)
+
+    @property
+    def best_mrr(self) -> float:
+        return max((mrr for *_, mrr in self.epochs if not math.isnan(mrr)), default=-1.0)
+
+    def stalled(self) -> bool:
+        patience = max(PATIENCE, len(self.epochs) // 4)
+        earlier = History(self.epochs[:-patience]).best_mrr
+        return len(self.epochs) >= LEAST_EPOCHS and 0 <= self.best_mrr < earlier + LEAST_GAIN
+
+
+class Trainer:
+    """`model` is the result: a running average of the one that the E-step moves."""
+
+    def __init__(self, model: Model, recipe: Recipe, settings: Settings) -> None:
+        self.model, self.settings = model, settings
+        self.e_step = EStep(copy.deepcopy(model), recipe)
+        self.history = History()
+
+    def fit(
+        self,
+        problem: Problem,
+        weights: Tensor,
+        epochs: int,
+        deadline: float = math.inf,
+        validate: Callable[[Model], float] | None = None,
+        after_epoch: Callable[[], None] = lambda: None,
+    ) -> Tensor:
+        """Train until `history` has so many epochs, and return the rule weights."""
+        history, settings = self.history, self.settings
+        m_step = MStep(problem, settings.paper)
+        if not history.weights:
+            history.weights.append(weights)
+        reported = time.monotonic()
+        while len(history.epochs) < epochs:
+            if validate and not settings.epochs and history.stalled():
+                break
+            started, number = time.monotonic(), len(history.epochs) + 1
+            # The M-step comes first, so that a rule which the facts refute never shapes the model.
+            weights = m_step(self.atom_truths(problem), weights)
+            random = torch.Generator().manual_seed(settings.seed * 1_000_003 + number)
+            logic = weights if settings.logic else None
+            loss, energy = self.e_step.epoch(
+                problem, logic, self._taught(problem, weights), random, deadline
+            )
+            if not math.isfinite(loss):
+                raise KgsqlError(
+                    f"Training diverged in epoch {number}, and the previous results are kept. "
+                    "Lower any very large rule weight, or try another --seed or --model."
+                )
+            self._average(min(1 + number / 3, AVERAGED_EPOCHS) if number > 1 else 1)
+            seconds = time.monotonic() - started
+            mrr = validate(self.model) if validate else math.nan
+            history.epochs.append((seconds, loss, energy, mrr))
+            history.weights.append(weights)
+            after_epoch()
+            if time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
+                reported = time.monotonic()
+                figure = f", valid MRR {mrr:.3f}" if validate else ""
+                log.info("  epoch %d of at most %d: loss %.3f%s", number, epochs, loss, figure)
+            if time.monotonic() > deadline:
+                break
+        return weights
+
+    def atom_truths(self, problem: Problem) -> Tensor:
+        formulas = problem.formulas
+        predicted = self.model.truths_of(formulas.atoms[formulas.derived]).cpu()
+        return formulas.stated.masked_scatter(formulas.derived, predicted)
+
+    def _taught(self, problem: Problem, weights: Tensor) -> tuple[Tensor, Tensor]:
+        """What the user's rules derive, to be ranked as facts are.
+
+        The energy only asks that a conclusion be true, and many wrong answers pass for true too.
+        """
+        formulas, given = problem.formulas, problem.rules.given
+        if self.settings.paper or not self.settings.logic or not given.any():
+            return formulas.atoms[:0], formulas.stated[:0]
+        strengths = formulas.strengths(weights * given)
+        taught = formulas.derived & (strengths >= 0.5)
+        return formulas.atoms[taught], strengths[taught]
+
+    @torch.no_grad()
+    def _average(self, epochs: float) -> None:
+        latest = self.e_step.model.state_dict()
+        for name, value in self.model.state_dict().items():
+            value.lerp_(latest[name], 1 / epochs)

@@ -1,0 +1,119 @@
+"""The table of rules: their text, their ids and their roles."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import polars as pl
+
+from kgsql.compiler.shapes import Shape
+from kgsql.logic.printer import print_constant, print_relation
+from kgsql.store.database import Store
+
+# Rules of these origins take their role from their figures. All others are always grounded.
+MEASURED_ORIGINS = ("mined", "amie", "anyburl")
+GROUNDED_CONFIDENCE = 0.5
+# Imagined counterexamples, so that a rule with few matches is not taken for certain.
+UNSEEN_FAILURES = 5
+TRUSTED_WEIGHT = 1.0
+
+IDS = pl.List(pl.Int32)
+
+
+@dataclass(frozen=True)
+class RuleBatch:
+    """Rules of one shape: the lists `relations` and `constants` of ids, and any figures."""
+
+    shape: Shape
+    rules: pl.DataFrame
+
+    @staticmethod
+    def from_slots(shape: Shape, rules: pl.DataFrame) -> "RuleBatch":
+        """From a frame with a column for each slot."""
+        lists = {}
+        for name in ("relations", "constants"):
+            slots = [slot for slot in shape.slots if slot[0] == name[0]]
+            lists[name] = pl.concat_list(slots).cast(IDS) if slots else pl.lit([], IDS)
+        return RuleBatch(shape, rules.with_columns(**lists).drop(shape.slots))
+
+
+def shapes_where(store: Store, where: str) -> list[Shape]:
+    texts = store.rows(f"SELECT DISTINCT shape FROM kgsql_store.rules WHERE {where} ORDER BY 1")
+    return [Shape.parse(text) for (text,) in texts]
+
+
+def spell(store: Store, batches: Iterable[RuleBatch]) -> pl.DataFrame:
+    """All the rules in one frame, each with its `shape` and its text in `rule`."""
+    batches = list(batches)
+    printed = {}
+    for kind, table, print_name in (
+        ("relations", "relations", print_relation),
+        ("constants", "entities", print_constant),
+    ):
+        used = pl.concat(batch.rules[kind].explode() for batch in batches).unique().to_frame("id")
+        with store.using(kgsql_used=used):
+            names = store.frame(f"SELECT id, name FROM kgsql_store.{table} JOIN kgsql_used USING (id)")
+        printed[kind] = names["id"], pl.Series(list(map(print_name, names["name"])), dtype=pl.String)
+
+    def name_in(slot: str) -> pl.Expr:
+        kind = "relations" if slot[0] == "r" else "constants"
+        return pl.col(kind).list.get(int(slot[1:]) - 1).replace_strict(*printed[kind])
+
+    frames = []
+    for batch in batches:
+        template, slots = batch.shape.template()
+        text = pl.format(template, *map(name_in, slots))
+        frames.append(batch.rules.with_columns(rule=text, shape=pl.lit(batch.shape.text)))
+    return pl.concat(frames, how="diagonal_relaxed")
+
+
+def insert(store: Store, rules: pl.DataFrame) -> pl.Series:
+    """Add rules and return their ids. Those without one get an id that no rule has had before."""
+    last = int(store.meta("last_rule_id") or 0)
+    is_new = pl.col("rule_id").is_null()
+    ids = rules.select(pl.col("rule_id").fill_null(last + is_new.cum_sum()).cast(pl.Int32))
+    store.insert("rules", rules.with_columns(ids))
+    store.set_meta("last_rule_id", str(last + rules["rule_id"].null_count()))
+    shapes = [
+        {
+            "shape": shape.text,
+            "conclusions": shape.positions(shape.rule.conclusions),
+            "premises": shape.positions(shape.rule.premises),
+        }
+        for shape in shapes_where(store, "shape NOT IN (SELECT shape FROM kgsql_store.shapes)")
+    ]
+    atoms = pl.List(pl.Struct(dict.fromkeys(("head", "relation", "tail"), pl.Int32)))
+    schema = pl.Schema({"shape": pl.String, "conclusions": atoms, "premises": atoms})
+    store.insert("shapes", pl.DataFrame(shapes, schema))
+    return ids["rule_id"]
+
+
+def assign_roles(store: Store, where: str) -> None:
+    """Ground the confident rules among those picked, each from a weight that fits its figures."""
+    confidence = f"support / (body_size + {UNSEEN_FAILURES})"
+    # Mined paths and rules with constants are so many that they only ever give evidence.
+    short = "(origin <> 'mined' OR len(relations) <= 3 AND shape LIKE 'r1(X, Y)%')"
+    grounded = f"{short} AND {confidence} >= {GROUNDED_CONFIDENCE}"
+    start = f"CASE WHEN {grounded} THEN -ln(1 - {confidence}) / 3 END"
+    store.run(
+        f"UPDATE kgsql_store.rules SET grounded = {grounded}, start_weight = {start}, "
+        f"weight = CASE WHEN {grounded} THEN coalesce(weight, {start}) END "
+        f"WHERE {where} AND origin IN {MEASURED_ORIGINS} AND (weight IS NOT NULL OR {grounded})"
+    )
+
+
+def demote(store: Store, texts: list[str]) -> None:
+    if texts:
+        store.run(
+            "UPDATE kgsql_store.rules SET grounded = false, start_weight = NULL, weight = NULL "
+            "WHERE rule IN $texts",
+            texts=texts,
+        )
+
+
+def record_digest(store: Store) -> None:
+    """Call after the set of rules has changed."""
+    digest = store.value(
+        "SELECT sum(hash(rule_id, rule, fixed, CASE WHEN origin NOT IN "
+        f"{MEASURED_ORIGINS} THEN start_weight END))::VARCHAR FROM kgsql_store.rules"
+    )
+    store.set_meta("digest:rules", digest or "")

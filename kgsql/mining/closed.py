@@ -1,0 +1,45 @@
+"""Every closed rule of one or two premises."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from kgsql.compiler.joins import written_join_order
+from kgsql.compiler.shapes import Shape, X, Y
+from kgsql.logic.tree import Atom, Rule
+from kgsql.mining.catalog import RuleBatch
+from kgsql.settings import Settings
+from kgsql.store.database import Store, read_sql
+
+# Lookups of an edge that the search for support may make before it samples the facts.
+PROBES = 40_000_000
+
+
+def candidates_sql(settings: Settings) -> str:
+    return read_sql("closed_rules").format(probes=PROBES, **settings.of_stage("mine"))
+
+
+def closed_candidates(store: Store, concluded: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """The rules that may meet the thresholds. `concluded` holds their relations' sizes."""
+    concluded = concluded.with_columns(by_tail=pl.col("tails") > pl.col("heads"))
+    with store.using(kgsql_concluded=concluded), written_join_order(store):
+        return store.frame(candidates_sql(settings))
+
+
+def by_shape(candidates: pl.DataFrame, max_body: int) -> Iterator[RuleBatch]:
+    slots = candidates.select(
+        "kind",
+        r1="relation",
+        r2=pl.col("step_1") // 2,
+        r3=pl.col("step_2") // 2,
+        inverse_1=pl.col("step_1") % 2 == 1,
+        inverse_2=pl.col("step_2") % 2 == 1,
+    )
+    for (kind, *inverses), rules in slots.group_by("kind", "inverse_1", "inverse_2"):
+        if kind == "parallel":
+            ends = [(Y, X) if inverse else (X, Y) for inverse in inverses]
+            shape = Shape(Rule((Atom("r1", X, Y),), (Atom("r2", *ends[0]), Atom("r3", *ends[1]))))
+        else:
+            shape = Shape.path(tuple(inverses[: 1 if kind == "single" else 2]), distinct=False)
+        if len(shape.rule.premises) <= max_body:
+            yield RuleBatch.from_slots(shape, rules.select(shape.slots))

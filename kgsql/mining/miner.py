@@ -1,0 +1,83 @@
+"""The mining stage: each family of rules, the thresholds, and the replacement of earlier rules."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from kgsql.mining import catalog
+from kgsql.mining.catalog import RuleBatch
+from kgsql.mining.closed import by_shape, closed_candidates
+from kgsql.mining.measure import measure, relation_sizes, with_ratios
+from kgsql.progress import log
+from kgsql.settings import Settings
+from kgsql.store.database import Store
+from kgsql.store.graph import Graph, Numbering
+
+
+def mine(store: Store, settings: Settings) -> None:
+    """Replace the mined rules. A rule that is found again keeps its id and its weight."""
+    sizes = relation_sizes(store)
+    concluded = sizes
+    if settings.target:
+        targets = store.frame("SELECT id AS relation, name FROM kgsql_store.relations")
+        concluded = sizes.join(targets.filter(pl.col("name").is_in(settings.target)), "relation", "semi")
+    batches = [
+        RuleBatch(batch.shape, with_ratios(batch, sizes).rules.filter(_good_enough(settings)))
+        for batch in (_candidates(store, concluded, settings) if settings.mine else ())
+    ]
+    replace_mined(store, batches)
+
+
+def replace_mined(store: Store, batches: list[RuleBatch]) -> None:
+    earlier = store.frame(
+        "SELECT rule, rule_id, weight FROM kgsql_store.rules WHERE origin = 'mined'"
+    )
+    store.run("DELETE FROM kgsql_store.rules WHERE origin = 'mined'")
+    if batches := [batch for batch in batches if len(batch.rules)]:
+        rules = (
+            catalog.spell(store, batches)
+            .join(store.frame("SELECT rule FROM kgsql_store.taken_rules"), "rule", "anti")
+            .join(earlier, "rule", "left")
+            .sort(pl.col("constants").list.len() > 0, pl.col("relations").list.len(), "rule")
+            .with_columns(origin=pl.lit("mined"), grounded=False, fixed=False)
+        )
+        catalog.insert(store, rules)
+        catalog.assign_roles(store, "origin = 'mined'")
+    catalog.record_digest(store)
+
+
+def _candidates(store: Store, concluded: pl.DataFrame, settings: Settings) -> Iterator[RuleBatch]:
+    longest = settings.max_body or (2 if settings.paper else None)
+    for batch in by_shape(closed_candidates(store, concluded, settings), longest or 2):
+        yield measure(store, batch)
+    with_constants = not settings.paper if settings.constants is None else settings.constants
+    if concluded.is_empty() or not (with_constants or longest is None or longest > 2):
+        return
+
+    # Compiled kernels take a moment to load, which closed rules alone do not need.
+    from kgsql.mining.constants import constant_rules
+    from kgsql.mining.paths import SHORTEST, affordable_length, path_rules
+
+    graph = Graph.of(store, Numbering.of(store, derived=False))
+    relations = graph.numbering.relation_rows(concluded["relation"].sort())
+    relations.sort()
+    threads = store.value("SELECT current_setting('threads')")
+    longest = longest or affordable_length(graph)
+    unary = graph.fans.steps[graph.fans.entities == 0] // 2
+    binary = relations[[relation not in unary for relation in relations]]
+    if longest >= SHORTEST and len(binary):
+        log.info("  following paths of up to %d facts", longest)
+        yield from path_rules(graph, binary, longest, threads)
+    if with_constants:
+        log.info("  finding rules with constants")
+        yield from constant_rules(graph, relations, settings.min_support, threads)
+
+
+def _good_enough(settings: Settings) -> pl.Expr:
+    support = pl.col("support")
+    return (
+        (support >= settings.min_support)
+        & (pl.col("head_coverage") >= settings.min_head_coverage)
+        & (support / pl.col("body_size") >= settings.min_confidence)
+        & (support / pl.col("pca_body_size") >= settings.min_pca_confidence)
+    )
