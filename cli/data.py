@@ -1,3 +1,195 @@
+"""The commands that bring data in and send results out."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
 import click
 
-COMMANDS: list[click.Command] = []
+from kgsql.progress import log
+from kgsql.sources import BASE_IRI, INPUT_FORMATS, OUTPUT_FORMATS
+
+from .output import print_rows
+from .shared import format_option, options, with_workbench
+
+if TYPE_CHECKING:
+    from kgsql.workbench import Workbench
+
+# Each is the keyword of `Workbench.load` with the same name.
+load_options = options(
+    click.option(
+        "--split",
+        type=click.Choice(["train", "valid", "test"]),
+        help="The split of the facts.  [default: train]",
+    ),
+    click.option("--false", is_flag=True, help="The facts are known to be false."),
+    click.option(
+        "--relation",
+        metavar="NAME",
+        help="The relation of every row: two columns are pairs, and one is unary facts.",
+    ),
+    click.option("--labels", is_flag=True, help="The rows are names and their display names."),
+    click.option("--name", help="What to call the source.  [default: its file's name]"),
+    click.option("--replace", is_flag=True, help="Take the place of the source's earlier facts."),
+    click.option("--table", metavar="NAME", help="Read this table or view."),
+    click.option("--query", metavar="SQL", help="Read the rows of this SELECT."),
+    click.option("--key", metavar="COLUMN[:TYPE]", help="Read a wide table, with this key."),
+    click.option(
+        "--column",
+        "columns",
+        metavar="[RELATION=]COLUMN[:TYPE]",
+        multiple=True,
+        help="A column of the wide table to turn into facts. Repeatable.",
+    ),
+    *(
+        click.option(
+            f"--{role}-column", metavar="COLUMN", help=f"The {role}'s column, by name or number."
+        )
+        for role in ("head", "relation", "tail", "truth", "label")
+    ),
+    click.option(
+        "--input-format",
+        type=click.Choice(INPUT_FORMATS),
+        help="The format, where the file's name does not give it.",
+    ),
+    click.option(
+        "--header/--no-header",
+        default=None,
+        help="Whether the first row names the columns.  [default: if it has known names]",
+    ),
+    click.option("--delimiter", metavar="CHARACTER", help="[default: tab, ';', ',' or '|']"),
+    click.option(
+        "--quotes/--no-quotes",
+        default=None,
+        help="Whether double quotes enclose cells.  [default: in CSV, not in TSV]",
+    ),
+    click.option(
+        "--encoding", default="utf-8", show_default=True, help="Such as cp1252 or utf-16."
+    ),
+    click.option(
+        "--skip-lines",
+        metavar="N",
+        type=click.IntRange(0),
+        default=0,
+        help="Ignore the first N lines.",
+    ),
+    click.option(
+        "--skip-ragged", is_flag=True, help="List ragged rows in kgsql.skipped_rows, and go on."
+    ),
+    click.option(
+        "--null", metavar="TEXT", help="Text that stands for an empty cell, such as NULL."
+    ),
+    click.option("--base-iri", metavar="IRI", help="The base of relative IRIs in Turtle."),
+)
+
+
+@click.command()
+@click.argument("source", nargs=-1)
+@load_options
+@format_option
+@with_workbench
+def load(bench: Workbench, source: tuple[str, ...], output_format: str, **how: Any) -> None:
+    """Add facts from files, tables or queries.
+
+    SOURCE is a CSV, TSV, Parquet, JSON Lines, N-Triples or Turtle file, a quoted glob, a folder of
+    train/valid/test files, or - for standard input. With --table or --query it is a DuckDB file or
+    a postgresql:// address; leave it out to read the database itself.
+
+    \b
+      kgsql load facts.tsv
+      kgsql load --table products --key id:product --column supplier_id
+      kgsql load --false --query "FROM inferred_facts WHERE head = 'Ann'"
+    """
+    report = bench.load(*source, **how)
+    print_rows(
+        report if how["replace"] or report["removed"].sum() else report.drop("removed"),
+        output_format,
+    )
+
+
+@click.group()
+def sources() -> None:
+    """Show or undo what was loaded."""
+
+
+@sources.command("list")
+@format_option
+@with_workbench
+def list_sources(bench: Workbench, output_format: str) -> None:
+    """Show what was loaded, and from where."""
+    print_rows(bench.sources_list(), output_format)
+
+
+@sources.command()
+@click.argument("name", nargs=-1, required=True)
+@format_option
+@with_workbench
+def drop(bench: Workbench, name: tuple[str, ...], output_format: str) -> None:
+    """Undo loads. A fact stays while another source states it.
+
+    NAME is a source's name or path, or the name of a folder of splits.
+    """
+    dropped = bench.sources_drop(*name)
+    log.info("Dropped:")
+    print_rows(dropped.select("name", "facts", "labels"), output_format)
+
+
+@click.command()
+@click.option(
+    "--test",
+    metavar="SHARE",
+    type=click.FloatRange(0, 1, max_open=True),
+    required=True,
+    help="The share to hold out. 0 gives the facts back.",
+)
+@click.option(
+    "--target",
+    "targets",
+    metavar="RELATION",
+    multiple=True,
+    help="Hold out only this relation's facts. Repeatable.",
+)
+@format_option
+@with_workbench
+def split(bench: Workbench, test: float, targets: tuple[str, ...], output_format: str) -> None:
+    """Hold out known facts for an honest evaluation.
+
+    A fact and its mirror in the same relation stay together. The share also applies to facts
+    that are loaded later.
+    """
+    print_rows(bench.split(test, targets), output_format)
+
+
+@click.command()
+@click.argument("what", metavar="VIEW|QUERY")
+@click.argument("target")
+@click.option("--table", metavar="NAME", help="The table to write in PostgreSQL.")
+@click.option("--replace", is_flag=True, help="Replace the target if it exists.")
+@click.option(
+    "--output-format",
+    type=click.Choice(OUTPUT_FORMATS),
+    help="The format, where the file's name does not give it.",
+)
+@click.option(
+    "--base-iri",
+    metavar="IRI",
+    default=BASE_IRI,
+    show_default=True,
+    help="What N-Triples put before a name that is no IRI.",
+)
+@with_workbench
+def export(bench: Workbench, what: str, target: str, **how: Any) -> None:
+    """Write a view or a query to a file or to PostgreSQL.
+
+    TARGET is a .parquet, .csv, .jsonl or .nt file, a postgresql:// address, or - for standard
+    output. It is written whole or not at all.
+
+    \b
+      kgsql export inferred_facts inferred.parquet
+      kgsql export "FROM inferred_facts WHERE probability > 0.9" likely.csv
+    """
+    rows = bench.export(what, target, **how)
+    log.info("Wrote %s row%s.", f"{rows:,}", "s" * (rows != 1))
+
+
+COMMANDS: list[click.Command] = [load, sources, split, export]

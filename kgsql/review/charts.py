@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import matplotlib
 import polars as pl
@@ -18,7 +19,7 @@ SCORER_COLOURS = {"embedding": "#e69f00", "rules": "#009e73", "joint": "#0b5cad"
 RELATIONS_DRAWN = 20
 RULES_NAMED = 8
 RULES_DRAWN = 100
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # Text stays text, in the reader's own fonts.
     "text.parse_math": False,  # A name may hold dollar signs.
     "font.size": 10,
@@ -39,9 +40,9 @@ def to_svg(draw: Drawing, rows: pl.DataFrame, *, wide: bool = False) -> str | No
     """An `<svg>` element, or None if there is nothing to draw."""
     if rows.is_empty():
         return None
-    with matplotlib.rc_context(), warnings.catch_warnings():
+    style = _STYLE | {"svg.hashsalt": draw.__name__}  # Ids repeat between runs, not between charts.
+    with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the glyphs.
-        matplotlib.rcParams.update({**_STYLE, "svg.hashsalt": draw.__name__})
         figure = Figure((_FULL_WIDTH if wide else _HALF_WIDTH, _HEIGHT), layout="constrained")
         draw(figure.add_subplot(), rows)
         document = io.StringIO()

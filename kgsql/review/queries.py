@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 import duckdb
 
 from kgsql.errors import KgsqlError
-from kgsql.store.database import Store, quote_identifier, quote_text
+from kgsql.store.database import Store, quote_identifier
+from kgsql.store.search_path import views_on_search_path
 
 if TYPE_CHECKING:
     import polars as pl
@@ -38,7 +39,7 @@ def run_query(store: Store, query: str, *, write: bool) -> pl.DataFrame:
             raise KgsqlError("The query is empty. Try: SELECT * FROM inferred_facts LIMIT 10")
         if not (write or all(map(_only_reads, statements))):
             raise KgsqlError(_NEEDS_WRITE)
-        with _views_on_search_path(store), _transaction(store, write):
+        with views_on_search_path(store), _transaction(store, write):
             for statement in statements[:-1]:
                 store.run(statement)
             return _fetch(store, statements[-1])
@@ -66,24 +67,6 @@ def _words_of(query: str) -> list[str]:
 def _only_reads(statement: str) -> bool:
     words = " ".join(_words_of(statement)) + " "
     return bool(_READING_STATEMENT.match(words)) and not _COPY_IN_WITH.search(words)
-
-
-@contextmanager
-def _views_on_search_path(store: Store) -> Iterator[None]:
-    """After the user's own schema, which is therefore where a new table goes."""
-    if not store.exists():
-        yield
-        return
-    ((before, catalog, schema),) = store.rows(
-        "SELECT current_setting('search_path'), current_database(), current_schema()"
-    )
-    prefix = quote_identifier(catalog)
-    own = before or f"{prefix}.{quote_identifier(schema)}"
-    store.run(f"SET search_path = {quote_text(f'{own},{prefix}.kgsql')}")
-    try:
-        yield
-    finally:
-        store.run(f"SET search_path = {quote_text(before)}" if before else "RESET search_path")
 
 
 @contextmanager

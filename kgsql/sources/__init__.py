@@ -1,1 +1,9 @@
-"""Facts in: files, tables, RDF and refresh."""
+"""Data in: files, tables, frames and RDF, and reading them again.
+
+`source` finds what to read, and a reader gives its `cells`. `rows` picks the facts out of them,
+`staging` checks those and gives them ids, and `loading` merges them into the store.
+"""
+
+INPUT_FORMATS = ("csv", "tsv", "parquet", "jsonl", "nt", "ttl")
+OUTPUT_FORMATS = ("parquet", "csv", "jsonl", "nt")
+BASE_IRI = "urn:kgsql:"  # What `export` puts before a name that is no IRI.

@@ -29,6 +29,7 @@ SCHEMA_FILES = (
     "schema",
     "sources_schema",
     "views",
+    "sources_views",
     "rule_views",
     "result_views",
     "run_views",

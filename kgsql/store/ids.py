@@ -3,8 +3,6 @@
 from kgsql.errors import KgsqlError
 from kgsql.store.database import Store
 
-MAX_NAME_LENGTH = 4096
-
 
 def intern_entities(store: Store, names_sql: str) -> None:
     """Give an id to each new `name` of the SELECT, in the order of the alphabet."""

@@ -1,51 +1,112 @@
-"""Data in and out."""
+"""The commands that bring data in and send results out."""
 
-from pathlib import Path
+from __future__ import annotations
 
-from kgsql.store.database import quote_text, read_sql
-from kgsql.store.digests import SPLITS, record_digests
-from kgsql.store.ids import intern_entities, intern_relations
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from kgsql.errors import KgsqlError
+from kgsql.progress import log
+from kgsql.sources import BASE_IRI
+from kgsql.store import facts
 from kgsql.workbench.base import Commands
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_SOURCES = (
+    "SELECT * EXCLUDE (loaded_at), date_trunc('second', loaded_at) AS loaded_at FROM kgsql.sources"
+)
 
 
 class DataCommands(Commands):
     def load(
+        self, *sources: Any, name: str | None = None, replace: bool = False, **options: Any
+    ) -> pl.DataFrame:
+        """Add the facts of files, folders of splits, globs, `-`, databases or frames.
+
+        The other keywords are the options of `kgsql load`, such as `split`, `false`, `relation`,
+        `table`, `query`, `key` and `columns`; `kgsql.sources.options.ReadOptions` lists them all.
+        Returns, for each source, the rows `read`, `added`, already `known` and `skipped`.
+        """
+        from kgsql.sources import loading
+        from kgsql.sources.options import ReadOptions
+        from kgsql.sources.source import find_sources
+
+        given = [s for item in sources for s in (item if isinstance(item, list) else [item])]
+        with (
+            find_sources(given, ReadOptions(**options), self.database.path) as found,
+            self.database.write(create=True) as store,
+        ):
+            return loading.load(store, found, name, replace)
+
+    def reread_sources(self, force: bool = False) -> pl.DataFrame:
+        """Read again each source that is no snapshot, and add and remove facts to match.
+
+        A source that has lost over half its rows stops it, unless `force`. Returns the same
+        report as `load`, in which a file that has not changed has no rows read.
+        """
+        from kgsql.sources import loading
+
+        with self.database.write() as store:
+            return loading.reread(store, force=force)
+
+    def sources_list(self) -> pl.DataFrame:
+        """What was loaded, and from where."""
+        with self.database.read() as store:
+            return store.frame(_SOURCES)
+
+    def sources_drop(self, *names: str) -> pl.DataFrame:
+        """Undo loads, and return the sources dropped. A fact stays while another source states it."""
+        from kgsql.sources import catalog
+
+        with self.database.write() as store:
+            before = store.frame(_SOURCES)
+            dropped = catalog.drop(store, names)
+            facts.resolve_facts(store)
+            facts.resolve_labels(store)
+            return before.filter(before["name"].is_in(dropped))
+
+    def split(self, test: float, targets: Sequence[str] = ()) -> pl.DataFrame:
+        """Hold out a share of the known facts, or of those in `targets`, as `test`. 0 undoes it.
+
+        Returns the number of true facts in each split.
+        """
+        with self.database.write() as store:
+            facts.hold_out_test(store, test, [targets] if isinstance(targets, str) else targets)
+            counts = store.frame(
+                "SELECT split, count(*) AS facts FROM kgsql_store.facts WHERE truth > 0 "
+                "GROUP BY split ORDER BY list_position(['train', 'valid', 'test'], split)"
+            )
+        if test and "test" not in counts["split"]:
+            log.warning("No fact fell into the test split. Raise --test.")
+        return counts
+
+    def export(
         self,
-        *sources: str | Path,
-        split: str = "train",
-        false: bool = False,
-        relation: str | None = None,
-    ) -> None:
-        """Add the triples of TSV files, or of folders of splits."""
-        files = [(Path(source), split, false) for source in sources if not Path(source).is_dir()]
-        files += [
-            (path, name, bool(suffix))
-            for source in sources
-            for name in SPLITS
-            for suffix in ("", "_negatives")
-            for path in Path(source).glob(f"{name}{suffix}.*")
-        ]
-        with self.database.write(create=True) as store:
-            for path, part, negative in files:
-                cells = (
-                    f"(SELECT string_split(l, '\t') AS c FROM read_csv({quote_text(str(path))}, "
-                    "auto_detect = false, delim = '\x01', quote = '', columns = {'l': 'VARCHAR'}))"
-                )
-                names = f"{quote_text(relation)}, c[2]" if relation else "c[2], c[3]"
-                rows = f"(SELECT DISTINCT c[1], {names} FROM {cells}) AS given(h, r, t)"
-                intern_entities(store, f"SELECT unnest([h, t]) AS name FROM {rows}")
-                intern_relations(
-                    store, f"SELECT r AS name, if(t IS NULL, 1, 2) AS arity FROM {rows}"
-                )
-                number = store.value("SELECT count(*) + 1 FROM kgsql_store.sources")
-                store.run(
-                    "INSERT INTO kgsql_store.sources (source_id, name, reviewed) "
-                    f"VALUES ({number}, {quote_text(path.name)}, false);"
-                    f"INSERT INTO kgsql_store.assertions SELECT {number}, a.id, b.id, "
-                    f"coalesce(c.id, 0), {int(not negative)}, {quote_text(part)} FROM {rows} "
-                    "JOIN kgsql_store.entities a ON a.name = h "
-                    "JOIN kgsql_store.relations b ON b.name = r "
-                    "LEFT JOIN kgsql_store.entities c ON c.name = t"
-                )
-            store.run(read_sql("resolve_facts"))
-            record_digests(store)
+        what: str,
+        target: str | os.PathLike[str],
+        *,
+        table: str | None = None,
+        replace: bool = False,
+        output_format: str | None = None,
+        base_iri: str = BASE_IRI,
+    ) -> int:
+        """Write a view or a query to a file, or to `table` at a PostgreSQL address.
+
+        An existing target is replaced only if `replace`. Returns the number of rows.
+        """
+        from kgsql.review.export import export_to_file, export_to_postgres
+        from kgsql.sources.postgres import is_address
+
+        target = os.fspath(target)
+        own = self.database.path
+        with self.database.read() as store:
+            if is_address(target):
+                return export_to_postgres(store, what, target, table, replace)
+            if table:
+                raise KgsqlError("--table names a table in PostgreSQL. For a file, leave it out.")
+            if own and os.path.exists(target) and own.samefile(target):
+                raise KgsqlError(f"{target} is the database itself. Name another file.")
+            return export_to_file(store, what, target, output_format, replace, base_iri)

@@ -1,0 +1,165 @@
+"""Writing a view or a query to a file or to PostgreSQL, whole or not at all."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+
+from kgsql.errors import KgsqlError
+from kgsql.review.ntriples import ntriples_blocks
+from kgsql.review.queries import reads_results
+from kgsql.review.spreadsheet import spreadsheet_safe
+from kgsql.sources import OUTPUT_FORMATS, postgres
+from kgsql.sources.cells import column_types, explained, is_nested, scratch_table
+from kgsql.sources.files import COMPRESSIONS, format_of
+from kgsql.sources.tables import QUERY_REMEDY, subquery, table_name_parts
+from kgsql.store.database import Store, quote_identifier, quote_text
+from kgsql.store.search_path import views_on_search_path
+from kgsql.store.stages import require, warn_if_stale
+
+_BATCH_ROWS = 250_000
+_PLAIN_TYPES = re.compile(r"VARCHAR|BOOLEAN|SMALLINT|INTEGER|BIGINT|FLOAT|DOUBLE|DATE|TIMESTAMP")
+_WHOLE_NUMBERS = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?")
+_KEPT_BY_POSTGRES = re.compile(r"DECIMAL.*|BLOB|TIMESTAMP WITH TIME ZONE")
+
+
+def export_to_file(
+    store: Store, what: str, target: str, output_format: str | None, replace: bool, base_iri: str
+) -> int:
+    """Returns the number of rows. The target `-` is standard output."""
+    path = Path(target).expanduser()
+    output_format = output_format or ("csv" if target == "-" else format_of(path))
+    if output_format not in OUTPUT_FORMATS:
+        raise KgsqlError(
+            f"Cannot tell how to write {target}. End its name in "
+            f"{', '.join('.' + name for name in OUTPUT_FORMATS)}, or pass --output-format."
+        )
+    if output_format == "parquet" and path.suffix in COMPRESSIONS:
+        raise KgsqlError(f"Parquet compresses itself. Name the file {path.with_suffix('')}.")
+    with (
+        _draft_for_stdout() if target == "-" else _draft_for(path, replace) as draft,
+        _rows_of(store, what) as table,
+    ):
+        if output_format in ("parquet", "jsonl"):
+            how = "parquet" if output_format == "parquet" else "json"
+            store.run(f"COPY {table} TO {quote_text(str(draft))} (FORMAT {how})")
+        else:
+            batches = _batches(store, table)
+            blocks = (
+                _csv_blocks(batches)
+                if output_format == "csv"
+                else ntriples_blocks(batches, base_iri)
+            )
+            with pa.output_stream(str(draft)) as stream:
+                for block in blocks:
+                    stream.write(block.encode())
+        count: int = store.value(f"SELECT count(*) FROM {table}")
+    return count
+
+
+def export_to_postgres(
+    store: Store, what: str, address: str, table: str | None, replace: bool
+) -> int:
+    server = postgres.parse_address(address)
+    if not table:
+        raise KgsqlError(f"Name the table to write in {server.public} with --table.")
+    with _rows_of(store, what) as copy:
+        rows = store.arrow(_in_portable_types(store, copy, _KEPT_BY_POSTGRES))
+    postgres.write_table(server, table, rows, replace)
+    return int(rows.num_rows)
+
+
+@contextmanager
+def _rows_of(store: Store, what: str) -> Iterator[str]:
+    """A copy of the rows of a view, a table or a query."""
+    is_name = not re.search(r"[\s(]", re.sub(r'"[^"]*"', "", what))
+    if reads_results(what):
+        # An empty export must not take the place of last night's results.
+        require(store, "infer")
+        warn_if_stale(store, "infer")
+    relation = subquery(store, what if is_name else None, what)
+    if is_name and len(table_name_parts(what)) == 1 and _is_public_view(store, what):
+        relation = f"kgsql.{relation}"
+    with (
+        explained(f"export {what if is_name else 'the query'}", QUERY_REMEDY),
+        views_on_search_path(store),
+        scratch_table(store, "kgsql_export", f"AS FROM {relation}") as table,
+    ):
+        yield table
+
+
+def _is_public_view(store: Store, name: str) -> bool:
+    return bool(
+        store.rows(
+            "FROM duckdb_views() WHERE database_name = current_database() "
+            f"AND schema_name = 'kgsql' AND view_name = lower({quote_text(name)})"
+        )
+    )
+
+
+def _in_portable_types(store: Store, table: str, kept: re.Pattern[str] = _PLAIN_TYPES) -> str:
+    """Lists and structs become JSON text, and rare types their own text."""
+    columns = []
+    for name, sql_type in column_types(store, table).items():
+        column = value = quote_identifier(name)
+        if is_nested(sql_type):
+            value = f"to_json({column})::VARCHAR"
+        elif not (_PLAIN_TYPES.fullmatch(sql_type) or kept.fullmatch(sql_type)):
+            value += "::DECIMAL(38)" if _WHOLE_NUMBERS.fullmatch(sql_type) else "::VARCHAR"
+        columns.append(f"{value} AS {column}")
+    return f"SELECT {', '.join(columns)} FROM {table}"
+
+
+def _batches(store: Store, table: str) -> Iterator[pl.DataFrame]:
+    """The first batch is empty, so that a result without rows still has its columns."""
+    reader = store.connection.sql(_in_portable_types(store, table)).to_arrow_reader(_BATCH_ROWS)
+    with reader:
+        yield pl.DataFrame(reader.schema.empty_table())
+        yield from map(pl.DataFrame, reader)
+
+
+def _csv_blocks(batches: Iterator[pl.DataFrame]) -> Iterator[str]:
+    for number, batch in enumerate(batches):
+        yield spreadsheet_safe(batch).write_csv(include_header=number == 0)
+
+
+@contextmanager
+def _draft_for(path: Path, replace: bool) -> Iterator[Path]:
+    """A file beside the target, which takes the target's place only when it is complete."""
+    final = path.resolve()
+    if final.exists() and not final.is_file():
+        raise KgsqlError(f"{path} is not a file. Name a file, or `-` for standard output.")
+    if final.exists() and not replace:
+        raise KgsqlError(f"{path} exists. Pass --replace to replace it.")
+    try:
+        with tempfile.TemporaryDirectory(prefix=".kgsql-", dir=final.parent) as folder:
+            draft = Path(folder) / path.name
+            yield draft
+            if final.exists():
+                shutil.copymode(final, draft)
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+            draft.replace(final)
+    except OSError as error:
+        raise KgsqlError(
+            f"Cannot write {path}: {error.strerror or error}. "
+            "Check that its folder exists, is writable and has room."
+        ) from None
+
+
+@contextmanager
+def _draft_for_stdout() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="kgsql-") as folder:
+        draft = Path(folder) / "export"
+        yield draft
+        with draft.open("rb") as written:
+            shutil.copyfileobj(written, sys.stdout.buffer)

@@ -1,0 +1,177 @@
+"""Loading and re-reading sources. The caller holds one transaction around each function."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from kgsql.errors import KgsqlError
+from kgsql.progress import log
+from kgsql.sources import catalog
+from kgsql.sources.catalog import Recorded
+from kgsql.sources.source import Source
+from kgsql.sources.staging import Staged, stage
+from kgsql.store.database import Store
+from kgsql.store.facts import resolve_facts, resolve_labels
+
+_FACT = "head, relation, tail, truth, split"
+_COUNTS = ("read", "added", "known", "skipped", "removed")
+_LARGE_FILE_BYTES = 20_000_000
+
+
+@dataclass(frozen=True)
+class Change:
+    """One row of the report. `read` is `added + known + skipped`."""
+
+    source: str
+    read: int
+    added: int = 0
+    skipped: int = 0
+    removed: int = 0
+    changes_facts: bool = False
+    changes_labels: bool = False
+
+    @property
+    def known(self) -> int:
+        return self.read - self.added - self.skipped
+
+
+def load(store: Store, sources: Sequence[Source], name: str | None, replace: bool) -> pl.DataFrame:
+    if name is not None and not name.strip():
+        raise KgsqlError("--name needs a name.")
+    changes = []
+    for source in sources:
+        if name:
+            own_name = f"{name}/{source.name.rpartition('/')[2]}" if len(sources) > 1 else name
+            source = dataclasses.replace(source, name=own_name)
+        changes.append(_load(store, source, named=bool(name), replace=replace))
+    return _finish(store, changes)
+
+
+def reread(store: Store, *, force: bool) -> pl.DataFrame:
+    changes = []
+    for entry in catalog.recorded_sources(store):
+        if entry.snapshot:
+            continue
+        source, stamp = entry.source, entry.source.stamp()
+        if stamp and stamp == entry.stamp:
+            changes.append(Change(source.name, read=0))
+            continue
+        with stage(store, source, with_advice=False) as staged:
+            if staged.reviewed:
+                raise KgsqlError(
+                    f"{source.name} now reads kgsql's own results, which would confirm themselves. "
+                    "Change it, or use `kgsql sources drop`."
+                )
+            if 2 * staged.usable < entry.usable_rows and not force:
+                raise KgsqlError(
+                    f"{source.name} had {entry.usable_rows:,} rows and now has {staged.usable:,}, "
+                    "so nothing was changed. Check the source, or pass --force if the loss is meant."
+                )
+            current = dataclasses.replace(entry, stamp=stamp, usable_rows=staged.usable)
+            changes.append(_apply(store, current, staged, replace=True))
+    return _finish(store, changes)
+
+
+def _load(store: Store, source: Source, *, named: bool, replace: bool) -> Change:
+    stamp = source.stamp()  # Taken first, so that a change during the load is seen later.
+    if sum(path.stat().st_size for path, _ in source.files()) > _LARGE_FILE_BYTES:
+        log.info("Reading %s", source.name)
+    with stage(store, source, with_advice=True) as staged:
+        snapshot = staged.reviewed or source.kind in ("stdin", "frame")
+        stamp = _digest_of_staged(store) if snapshot else stamp
+        entry = Recorded(0, source, snapshot, staged.reviewed, stamp, staged.usable)
+        recorded = catalog.recorded_sources(store)
+        earlier = catalog.find_earlier(entry, recorded, named=named, replace=replace)
+        if earlier:
+            source_id, name = earlier.source_id, earlier.source.name
+            # The same bytes under other options: the user is mending the first reading.
+            replace |= bool(stamp) and stamp == earlier.stamp
+        else:
+            source_id, name = catalog.new_source_id(store), catalog.free_name(source.name, recorded)
+        renamed = dataclasses.replace(source, name=name)
+        entry = dataclasses.replace(entry, source_id=source_id, source=renamed)
+        if not staged.read:
+            log.warning("%s holds no rows.", name)
+        if earlier and not replace and not snapshot:
+            entry = _keeping_lost_facts(store, entry, earlier)
+        return _apply(store, entry, staged, replace=replace)
+
+
+def _keeping_lost_facts(store: Store, entry: Recorded, earlier: Recorded) -> Recorded:
+    """A load only adds. What the source has lost is left for `refresh`, and for its check."""
+    lost = store.value(
+        f"SELECT count(*) FROM kgsql_store.assertions ANTI JOIN kgsql_new_facts USING ({_FACT}) "
+        f"WHERE source_id = {entry.source_id}"
+    )
+    if lost:
+        log.warning(
+            f"{entry.source.name} no longer holds {lost:,} of its earlier facts. "
+            "They stay until `kgsql refresh`, or a load with --replace."
+        )
+    usable_rows = max(entry.usable_rows, earlier.usable_rows) if lost else entry.usable_rows
+    return dataclasses.replace(entry, stamp=None if lost else entry.stamp, usable_rows=usable_rows)
+
+
+def _digest_of_staged(store: Store) -> str:
+    tables = ("kgsql_new_facts", "kgsql_new_labels", "kgsql_new_skipped")
+    return " ".join(str(store.value(f"SELECT sum(hash(t)) FROM {table} AS t")) for table in tables)
+
+
+def _apply(store: Store, entry: Recorded, staged: Staged, *, replace: bool) -> Change:
+    """Make the source say what is staged, or add that to what it says."""
+    source_id, name, skipped = entry.source_id, entry.source.name, staged.skipped.total()
+    gained, stated_elsewhere, lost = _merge(
+        store, source_id, "assertions", "kgsql_new_facts", _FACT, "true" if replace else "false"
+    )
+    outdated = "true" if replace else "name IN (SELECT name FROM kgsql_new_labels)"
+    labels_gained, labels_elsewhere, labels_lost = _merge(
+        store, source_id, "source_labels", "kgsql_new_labels", "name, label", outdated
+    )
+    if replace or not entry.snapshot:
+        store.run(f"DELETE FROM kgsql_store.skipped_rows WHERE source_id = {source_id}")
+    store.run(
+        f"INSERT INTO kgsql_store.skipped_rows SELECT {source_id}, * FROM kgsql_new_skipped "
+        "EXCEPT ALL FROM kgsql_store.skipped_rows"
+    )
+    catalog.record(store, entry, skipped)
+    if skipped:
+        reasons = ", ".join(f"{reason}: {count:,}" for reason, count in staged.skipped.items())
+        log.warning(f"{name}: skipped {reasons}. See `SELECT * FROM kgsql.skipped_rows`.")
+    changes = {
+        "changes_facts": bool(gained or lost),
+        "changes_labels": bool(labels_gained or labels_lost),
+    }
+    if entry.source.options.only_labels():
+        gained, stated_elsewhere, lost = labels_gained, labels_elsewhere, labels_lost
+    return Change(name, staged.read, gained - stated_elsewhere, skipped, lost, **changes)
+
+
+def _merge(
+    store: Store, source_id: int, table: str, new: str, columns: str, may_go: str
+) -> tuple[int, int, int]:
+    """Returns how many rows the source gained, how many of those others had, and how many it lost."""
+    table = f"kgsql_store.{table}"
+    own = f"(FROM {table} WHERE source_id = {source_id})"
+    others = f"(FROM {table} WHERE source_id <> {source_id})"
+    fresh = f"SELECT DISTINCT {columns} FROM {new} ANTI JOIN {own} USING ({columns})"
+    same = " AND ".join(f"n.{column} = o.{column}" for column in columns.split(", "))
+    lost = store.value(
+        f"DELETE FROM {table} AS o WHERE source_id = {source_id} AND {may_go} "
+        f"AND NOT EXISTS (FROM {new} AS n WHERE {same})"
+    )
+    elsewhere = store.value(f"SELECT count(*) FROM ({fresh} SEMI JOIN {others} USING ({columns}))")
+    gained = store.value(f"INSERT INTO {table} SELECT {source_id}, * FROM ({fresh})")
+    return gained, elsewhere, lost
+
+
+def _finish(store: Store, changes: list[Change]) -> pl.DataFrame:
+    if any(change.changes_facts for change in changes):
+        resolve_facts(store)
+    if any(change.changes_labels for change in changes):
+        resolve_labels(store)
+    schema = {"source": pl.String} | dict.fromkeys(_COUNTS, pl.Int64)
+    return pl.DataFrame({name: [getattr(c, name) for c in changes] for name in schema}, schema)

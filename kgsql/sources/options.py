@@ -1,0 +1,115 @@
+"""How to read a source. Each field is an option of `kgsql load`."""
+
+from __future__ import annotations
+
+import codecs
+import dataclasses
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kgsql.errors import KgsqlError
+from kgsql.sources import INPUT_FORMATS
+from kgsql.store.digests import SPLITS
+
+_SPELLING = ("header", "delimiter", "quotes", "encoding", "skip_lines", "skip_ragged", "null")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    # What the rows mean.
+    split: str | None = None
+    false: bool = False
+    relation: str | None = None
+    labels: bool = False
+    # Which rows of a database.
+    table: str | None = None
+    query: str | None = None
+    # A wide table: `COLUMN[:TYPE]`, and `[RELATION=]COLUMN[:TYPE]` for each column.
+    key: str | None = None
+    columns: Sequence[str] = ()
+    # A column's name, or its position from 1.
+    head_column: str | None = None
+    relation_column: str | None = None
+    tail_column: str | None = None
+    truth_column: str | None = None
+    label_column: str | None = None
+    # How a file is spelt. None leaves it to the file's name and its first lines.
+    input_format: str | None = None
+    header: bool | None = None
+    delimiter: str | None = None
+    quotes: bool | None = None
+    encoding: str = "utf-8"
+    skip_lines: int = 0
+    skip_ragged: bool = False
+    null: str | None = None
+    base_iri: str | None = None
+
+    def __post_init__(self) -> None:
+        columns = (self.columns,) if isinstance(self.columns, str) else tuple(self.columns)
+        object.__setattr__(self, "columns", columns)
+        if self.delimiter in ("\\t", "tab"):
+            object.__setattr__(self, "delimiter", "\t")
+        for mistaken, message in self._mistakes():
+            if mistaken:
+                raise KgsqlError(message)
+        try:
+            "".encode(codecs.lookup(self.encoding).name)
+        except LookupError:
+            raise KgsqlError(
+                f"{self.encoding} is not an encoding. Try utf-8, utf-16, cp1252 or latin-1."
+            ) from None
+
+    def _mistakes(self) -> list[tuple[object, str]]:
+        triple_columns = self.head_column or self.relation_column or self.tail_column
+        return [
+            (self.split not in (None, *SPLITS), f"--split is one of {', '.join(SPLITS)}."),
+            (
+                self.input_format not in (None, *INPUT_FORMATS),
+                f"--input-format is one of {', '.join(INPUT_FORMATS)}.",
+            ),
+            (self.table and self.query, "Give --table or --query, not both."),
+            (self.relation is not None and not self.relation.strip(), "--relation needs a name."),
+            (
+                self.relation and self.relation_column,
+                "Give --relation or --relation-column, not both.",
+            ),
+            (
+                self.delimiter is not None
+                and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'),
+                "--delimiter is one character, such as ';', or the word tab.",
+            ),
+            (self.columns and not self.key, "--column needs --key, to say what each row is about."),
+            (
+                self.key and not (self.columns or self.label_column or self.relation),
+                "--key needs a --column for each relation, or --label-column.",
+            ),
+            (
+                self.key and triple_columns,
+                "--key reads a wide table. Name its other columns with --column.",
+            ),
+            (
+                self.columns and self.relation,
+                "To name a wide table's relation, write --column RELATION=COLUMN.",
+            ),
+            (
+                self.labels and (self.false or self.split or self.relation or self.columns),
+                "--labels loads display names only. Load the facts with another command.",
+            ),
+            (
+                self.label_column and not (self.key or self.labels),
+                "--label-column needs --key or --labels, to say what the label is for.",
+            ),
+        ]
+
+    def only_labels(self) -> bool:
+        return self.labels or bool(self.key and not (self.columns or self.relation))
+
+    def meaning(self) -> ReadOptions:
+        """Without the options on spelling: one file with one meaning is one source."""
+        defaults = {name: getattr(ReadOptions, name) for name in _SPELLING}
+        return dataclasses.replace(self, **defaults)
+
+    def to_json(self) -> str:
+        given = {k: v for k, v in vars(self).items() if v != getattr(ReadOptions, k)}
+        return json.dumps(given, ensure_ascii=False)

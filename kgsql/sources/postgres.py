@@ -1,0 +1,120 @@
+"""PostgreSQL through ADBC. A password is used to connect, and is never stored or printed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import unquote
+
+import pyarrow as pa
+
+from kgsql.errors import KgsqlError
+from kgsql.sources.options import ReadOptions
+from kgsql.sources.tables import quote_table, table_name_parts
+from kgsql.store.database import quote_identifier
+
+_URI = re.compile(
+    r"(?P<scheme>postgres(?:ql)?://)(?:(?P<user>[^:@/?]*)(?::(?P<password>[^@/]*))?@)?"
+    r"(?P<host>[^@/?]*)(?P<database>/[^@?]*)?(?:\?(?P<parameters>.*))?"
+)
+_HOSTS = re.compile(r"(?:(?:\[[^\]]*\]|[^:,]*)(?::\d*)?(?:,|$))*")
+_SECRET_PARAMETER = re.compile(r"password|secret|_key$")
+_COLUMNS = """
+    SELECT attname::text FROM pg_attribute
+    WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum
+"""
+
+
+@dataclass(frozen=True)
+class Server:
+    public: str
+    uri: str = field(repr=False)
+    secrets: tuple[str, ...] = field(repr=False)
+
+
+def is_address(text: str) -> bool:
+    """Whether a source or target is meant as a server's address, and so may hold a password."""
+    return bool(
+        re.match(r"[\w+:]+://", text) or re.search(r"(^|[\s;])(password|pwd)\s*=", text, re.I)
+    )
+
+
+def parse_address(uri: str) -> Server:
+    parts = _URI.fullmatch(uri)
+    parameters = parts["parameters"].split("&") if parts and parts["parameters"] else []
+    if not (parts and _HOSTS.fullmatch(parts["host"]) and all("=" in p for p in parameters)):
+        # The text is not repeated: where it does not parse, any part of it may be the password.
+        raise KgsqlError(
+            "Cannot use this address. kgsql takes local files, and PostgreSQL as "
+            "postgresql://USER@HOST:PORT/DATABASE.\n"
+            "Put the password in $PGPASSWORD or ~/.pgpass, or percent-encode it in the address."
+        )
+    hidden = [p for p in parameters if _SECRET_PARAMETER.search(unquote(p.split("=")[0]).lower())]
+    shown = "&".join(p for p in parameters if p not in hidden)
+    user = f"{parts['user']}@" if parts["user"] else ""
+    public = f"{parts['scheme']}{user}{parts['host']}{parts['database'] or ''}"
+    secrets = [parts["password"], *(p.partition("=")[2] for p in hidden)]
+    spellings = tuple(spelt for s in secrets if s for spelt in (s, unquote(s)))
+    return Server(f"{public}?{shown}" if shown else public, uri, spellings)
+
+
+def read_table(server: Server, options: ReadOptions) -> pa.Table:
+    """Every column as the server's own text, so that keys of any type join back."""
+    query = re.sub(r"[\s;]+$", "", options.query or "")
+    relation = quote_table(options.table) if options.table else f"(\n{query}\n) AS given"
+    with _transaction(server) as cursor:
+        cursor.execute("SET TRANSACTION READ ONLY")
+        names = cursor.adbc_execute_schema(f"SELECT * FROM {relation}").names
+        columns = ", ".join(f"{name}::text AS {name}" for name in map(quote_identifier, names))
+        cursor.execute(f"SELECT {columns} FROM {relation}")
+        return cursor.fetch_arrow_table()
+
+
+def write_table(server: Server, table: str, rows: pa.Table, replace: bool) -> None:
+    """In one transaction. A table with the same columns keeps its grants, indexes and views."""
+    target = quote_table(table)
+    if len(table_name_parts(table)[-1].encode()) > 63:
+        raise KgsqlError(f"PostgreSQL would cut the name {table} short. Use at most 63 bytes.")
+    with _transaction(server) as cursor:
+        existing = _column_names(cursor, target)
+        if existing and not replace:
+            raise KgsqlError(f"{table} exists in {server.public}. Pass --replace to replace it.")
+        cursor.adbc_ingest("kgsql_export", rows, temporary=True)
+        if existing == rows.column_names:
+            cursor.execute(f"LOCK TABLE {target} IN EXCLUSIVE MODE")
+            cursor.execute(f"DELETE FROM {target}")
+            cursor.execute(f"INSERT INTO {target} SELECT * FROM pg_temp.kgsql_export")
+        else:
+            if existing:
+                cursor.execute(f"DROP TABLE {target}")
+            cursor.execute(f"CREATE TABLE {target} AS SELECT * FROM pg_temp.kgsql_export")
+
+
+def _column_names(cursor: Any, table: str) -> list[str]:
+    cursor.execute(_COLUMNS, (table,))
+    return [name for (name,) in cursor.fetchall()]
+
+
+@contextmanager
+def _transaction(server: Server) -> Iterator[Any]:
+    try:
+        from adbc_driver_postgresql import dbapi
+    except ImportError:
+        raise KgsqlError(
+            "PostgreSQL needs its driver. Run: pip install 'kgsql[postgres]'"
+        ) from None
+    remedy = "Check the address. The password comes from it, $PGPASSWORD or ~/.pgpass."
+    try:
+        with dbapi.connect(server.uri) as connection:
+            remedy = "Nothing was changed. Check the names, the SQL and the user's rights."
+            with connection.cursor() as cursor:
+                yield cursor
+            connection.commit()
+    except (dbapi.Error, pa.ArrowException, OSError) as error:
+        cause = str(error).split("\nQuery was:")[0].strip()
+        for secret in server.secrets:
+            cause = cause.replace(secret, "***")
+        raise KgsqlError(f"{server.public}: {cause}\n{remedy}") from None

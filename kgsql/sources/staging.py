@@ -1,0 +1,158 @@
+"""Checking a source's rows, and turning them into ids in scratch tables."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from kgsql.errors import KgsqlError
+from kgsql.logic.text import shorten
+from kgsql.logic.tree import MAX_NAME_LENGTH
+from kgsql.sources.advice import advise
+from kgsql.sources.cells import scratch_table
+from kgsql.sources.rows import Rows, readers
+from kgsql.sources.source import Source
+from kgsql.store.database import Store, quote_text, read_sql
+from kgsql.store.ids import intern_entities, intern_relations
+
+_FLAWS = {
+    "name": (
+        f"a name has more than {MAX_NAME_LENGTH:,} characters",
+        "Shorten it, or check for a quote that is never closed.",
+    ),
+    "truth": (
+        "the truth is not a number from 0 to 1",
+        "Mend it. If the column is no truth, name the ones to use, with --head-column and the "
+        "like; if this row is a header, pass --header.",
+    ),
+    "split": (
+        "the split is not train, valid or test",
+        "Mend it, or put every row in one split with --split.",
+    ),
+}
+
+
+@dataclass
+class Staged:
+    """What is in kgsql_new_facts, kgsql_new_labels and kgsql_new_skipped."""
+
+    read: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    reviewed: bool = False
+
+    @property
+    def usable(self) -> int:
+        return self.read - self.skipped.total()
+
+
+@contextmanager
+def stage(store: Store, source: Source, *, with_advice: bool) -> Iterator[Staged]:
+    def like(table: str) -> str:
+        return f"AS SELECT * EXCLUDE (source_id) FROM kgsql_store.{table} LIMIT 0"
+
+    with (
+        scratch_table(store, "kgsql_new_facts", like("assertions")),
+        scratch_table(store, "kgsql_new_labels", like("source_labels")),
+        scratch_table(store, "kgsql_new_skipped", like("skipped_rows")),
+    ):
+        staged = Staged()
+        for reader in readers(store, source):
+            with reader as rows:
+                staged.reviewed |= rows.cells.reviewed
+                checked = _checked(store, rows)
+                has_skipped = _count_facts(store, rows, checked, staged)
+                if with_advice:
+                    advise(store, rows, source.options)
+                _stage_facts(store, rows, checked)
+                if has_skipped:
+                    _skip(store, rows, f"SELECT line, reason, head, relation, tail FROM {checked}")
+                if rows.labels_sql:
+                    _stage_labels(store, rows, staged, counted=source.options.only_labels())
+                if rows.cells.rejects_sql:
+                    staged.read += _skip(store, rows, rows.cells.rejects_sql)
+        staged.skipped.update(
+            dict(store.rows("SELECT reason, count(*) FROM kgsql_new_skipped GROUP BY 1 ORDER BY 1"))
+        )
+        yield staged
+
+
+def _checked(store: Store, rows: Rows) -> str:
+    """The rows with a numeric truth, a `reason` to skip each and a `flaw` that stops the load."""
+    # kgsql's own views give a unary fact as a row without a tail.
+    unary = store.rows("SELECT name FROM kgsql_store.relations WHERE arity = 1")
+    may_lack_tail = (
+        f"relation IN ({', '.join(quote_text(n) for (n,) in unary)})" if unary else False
+    )
+    return read_sql("checked_rows").format(
+        rows=rows.sql, may_lack_tail=rows.unary or may_lack_tail, longest=MAX_NAME_LENGTH
+    )
+
+
+def _count_facts(store: Store, rows: Rows, checked: str, staged: Staged) -> bool:
+    """Stop at the first flaw. Returns whether some row is to be skipped."""
+    read, skipped, flawed = store.rows(
+        f"SELECT count(*), count(reason), min(line) FILTER (flaw IS NOT NULL) FROM {checked}"
+    )[0]
+    if flawed is not None:
+        flaw, *parts = store.rows(
+            f"SELECT flaw, head, relation, tail, CASE flaw WHEN 'split' THEN split "
+            f"WHEN 'truth' THEN given_truth END FROM {checked} "
+            f"WHERE line = {flawed} AND flaw IS NOT NULL"
+        )[0]
+        cause, remedy = _FLAWS[flaw]
+        shown = "  ".join(shorten(part) for part in parts if part)
+        raise KgsqlError(f"{rows.at(flawed)}: {cause}.\n    {shown}\n{remedy}")
+    staged.read += read
+    return bool(skipped)
+
+
+def _stage_facts(store: Store, rows: Rows, checked: str) -> None:
+    facts = f"(FROM {checked} WHERE reason IS NULL)"
+    intern_entities(store, f"SELECT head AS name FROM {facts} UNION ALL SELECT tail FROM {facts}")
+    try:
+        intern_relations(
+            store, f"SELECT relation AS name, if(tail IS NULL, 1, 2) AS arity FROM {facts}"
+        )
+    except KgsqlError as error:
+        raise KgsqlError(f"{rows.place}: {error}") from None
+    store.run(read_sql("stage_facts").format(facts=facts))
+    for column in rows.typed:
+        store.run(
+            f"UPDATE kgsql_store.entities SET type = {quote_text(column.type)}, key = given.key "
+            f"FROM (SELECT DISTINCT {column.name_sql} AS name, c{column.position} AS key "
+            f"FROM ({rows.cells.sql})) AS given "
+            "WHERE entities.name = given.name AND entities.type IS NULL"
+        )
+
+
+def _stage_labels(store: Store, rows: Rows, staged: Staged, *, counted: bool) -> None:
+    """Labels count as rows only in a source that has no facts."""
+    labels = f"({rows.labels_sql})"
+    too_long = f"greatest(length(name), length(label)) > {MAX_NAME_LENGTH}"
+    line = store.value(f"SELECT min(line) FROM {labels} WHERE {too_long}")
+    if line is not None and not rows.cells.labels_sql:
+        raise KgsqlError(f"{rows.at(line)}: {'. '.join(_FLAWS['name'])}")
+    store.run(
+        f"INSERT INTO kgsql_new_labels SELECT name, arg_min(label, line) FROM {labels} "
+        f"ANTI JOIN kgsql_new_labels USING (name) "
+        f"WHERE name IS NOT NULL AND label <> '' AND NOT {too_long} GROUP BY name"
+    )
+    if counted:
+        staged.read += store.value(f"SELECT count(*) FROM {labels}")
+        _skip(
+            store,
+            rows,
+            "SELECT line, name AS head, label AS tail, CASE WHEN name IS NULL THEN 'empty name' "
+            f"WHEN label IS NULL THEN 'empty label' END AS reason FROM {labels}",
+        )
+
+
+def _skip(store: Store, rows: Rows, select: str) -> int:
+    """Keep those of the selected rows that have a `reason`. Returns their number."""
+    count: int = store.value(
+        f"INSERT INTO kgsql_new_skipped BY NAME SELECT {quote_text(rows.place)} AS file, * "
+        f"FROM ({select}) WHERE reason IS NOT NULL ORDER BY line"
+    )
+    return count

@@ -1,0 +1,51 @@
+"""An ordinary table as facts: one for each row and named column, between typed keys."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from kgsql.errors import KgsqlError
+from kgsql.sources.cells import Cells
+from kgsql.sources.columns import require_column, split_column_option
+from kgsql.sources.options import ReadOptions
+from kgsql.store.database import quote_text
+
+_KEY_SUFFIX = re.compile(r"(?<=.)(?:[ _-](?i:id|key)|ID|Id|Key)$")
+
+
+@dataclass(frozen=True)
+class TypedColumn:
+    position: int
+    relation: str
+    type: str
+
+    @property
+    def name_sql(self) -> str:
+        return f"{quote_text(self.type + ':')} || c{self.position}"
+
+
+def typed_columns(
+    cells: Cells, place: str, options: ReadOptions
+) -> tuple[TypedColumn, list[TypedColumn]]:
+    """The key and the other columns. Without a type, `supplierID` holds keys of `supplier`."""
+    key = _typed_column(options.key or "", cells, place, is_key=True)
+    return key, [_typed_column(text, cells, place, is_key=False) for text in options.columns]
+
+
+def _typed_column(text: str, cells: Cells, place: str, *, is_key: bool) -> TypedColumn:
+    relation, name, given_type = split_column_option(text)
+    position = require_column(name, cells, place)
+    title = cells.header[position] if cells.header else ""
+    if not (given_type or _KEY_SUFFIX.search(title)) and (is_key or not title):
+        # Two tables may both call their key `id`, and their rows must stay apart.
+        option = "--key" if is_key else "--column"
+        raise KgsqlError(
+            f"{place}: say what kind of thing the column {name} names, "
+            f"as in {option} {text}:customer."
+        )
+    if not (is_key or relation or title):
+        raise KgsqlError(f"{place} has no header. Name the relation: --column RELATION={text}.")
+    return TypedColumn(
+        position, relation or title, given_type or _KEY_SUFFIX.sub("", title).lower()
+    )

@@ -1,0 +1,50 @@
+"""Resolving what the sources assert into the facts, and holding some of them out."""
+
+import json
+from collections.abc import Sequence
+
+from kgsql.errors import KgsqlError
+from kgsql.logic.text import shorten
+from kgsql.progress import log
+from kgsql.store.database import Store, quote_text, read_sql
+from kgsql.store.digests import record_digests
+from kgsql.store.names import resolve_relation
+
+
+def resolve_facts(store: Store) -> None:
+    """Call after every change to `kgsql_store.assertions`."""
+    store.run(read_sql("resolve_facts"))
+    if hold_out := store.meta("test_hold_out"):
+        share, relations = json.loads(hold_out)
+        store.run(read_sql("hold_out_test").format(share=float(share), relations=relations))
+    record_digests(store)
+    for split, count, example in store.rows(read_sql("overlapping_splits")):
+        log.warning(
+            f"{count:,} of the {split} facts {'is' if count == 1 else 'are'} also in train, such as "
+            f"{shorten(example)}. They are known, so the metrics leave them out."
+        )
+
+
+def resolve_labels(store: Store) -> None:
+    """The latest source's label wins."""
+    store.clear("labels")
+    store.run(
+        "INSERT INTO kgsql_store.labels SELECT name, arg_max(label, source_id) "
+        "FROM kgsql_store.source_labels GROUP BY name ORDER BY name"
+    )
+
+
+def hold_out_test(store: Store, share: float, targets: Sequence[str]) -> None:
+    """Keep about `share` of the known facts as `test`, now and after every later load."""
+    if not 0 <= share < 1:
+        raise KgsqlError(f"--test is a share from 0 to below 1, such as 0.1, not {share}.")
+    relations = [_relation_id(store, name) for name in targets]
+    store.set_meta("test_hold_out", json.dumps([share, relations]) if share else "")
+    resolve_facts(store)
+
+
+def _relation_id(store: Store, name: str) -> int:
+    found: int = store.value(
+        f"SELECT id FROM kgsql_store.relations WHERE name = {quote_text(resolve_relation(store, name))}"
+    )
+    return found

@@ -1,0 +1,12 @@
+-- The keys of a JSON Lines file in the order of their first use, each with its spellings,
+-- and whether it ever holds a list or an object.
+WITH shapes AS (
+    SELECT json_structure(text) AS shape, min(line) AS line FROM kgsql_json GROUP BY shape
+),
+members AS (
+    SELECT member.key, member.type, line, member.id FROM shapes, json_each(shape) AS member
+)
+SELECT list_sort(list(DISTINCT key)), bool_or(type IN ('ARRAY', 'OBJECT'))
+FROM members
+GROUP BY lower(key)
+ORDER BY min((line, id));

@@ -1,0 +1,52 @@
+import polars as pl
+import pytest
+
+from kgsql import KgsqlError, Workbench
+from kgsql.store.names import resolve_entity, resolve_relation, with_labels
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("names")
+    (folder / "facts.tsv").write_text("Q1\tP27\tQ2\nQ3\tP27\tQ4\nO'Brien\tP27\tQ2\n")
+    (folder / "labels.tsv").write_text(
+        "Q1\tMahatma Gandhi\nQ2\tGeorgia\nQ4\tGeorgia\nQ3\tQ1\nP27\tcitizen of\nQ9\tUnused\n"
+    )
+    bench = Workbench(":memory:")
+    bench.load(folder / "facts.tsv")
+    bench.load(folder / "labels.tsv", labels=True)
+    with bench.database.read() as store:
+        yield store
+
+
+def test_a_name_comes_before_a_label(store):
+    assert [resolve_entity(store, text) for text in ("Q1", "Mahatma Gandhi", "O'Brien")] == [
+        "Q1",
+        "Q1",
+        "O'Brien",
+    ]
+    assert resolve_relation(store, "citizen of") == "P27"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Georgia", "label of 2 names: Q2, Q4"),
+        ("Mahatma Ghandi", r"Did you mean 'Q1' \(Mahatma Gandhi\)"),
+        ("gandhi", "Did you mean 'Q1'"),
+        ("obrien", "Did you mean 'O'Brien'"),
+        ("Unused", "kgsql.entities lists them"),
+        ("'; --\0\udcff", "has no entity"),
+    ],
+)
+def test_any_other_text_is_refused_with_help(store, text, message):
+    with pytest.raises(KgsqlError, match=message):
+        resolve_entity(store, text)
+
+
+def test_labels_are_appended_in_the_rows_order(store):
+    rows = pl.DataFrame({"head": ["O'Brien", "Q1"], "relation": "P27", "tail": [None, "Q2"]})
+    assert with_labels(store, rows).drop(rows.columns).rows() == [
+        (None, "citizen of", None),
+        ("Mahatma Gandhi", "citizen of", "Georgia"),
+    ]
