@@ -10,7 +10,7 @@ from kgsql.progress import log
 from kgsql.store.database import Store
 
 
-def demote_or_refuse(store: Store, program: Program, excess: TooManyFormulas) -> str:
+def demote_or_refuse(store: Store, program: Program, excess: TooManyFormulas, quiet: bool) -> str:
     """Return the text of a mined rule, which is to be left ungrounded. Refuse a user's rule."""
     text, origin, shape, relations = store.rows(
         "SELECT rule, origin, shape, relations FROM kgsql_store.rules "
@@ -23,7 +23,8 @@ def demote_or_refuse(store: Store, program: Program, excess: TooManyFormulas) ->
         + (f"Its largest hub is {hub[0]}, with {hub[1]:,} facts. " if hub else "")
     )
     if origin in MEASURED_ORIGINS:
-        log.warning("%sThe rule is demoted: it is not grounded.", cause)
+        if not quiet:
+            log.warning("%sThe rule is demoted: it is not grounded.", cause)
         return str(text)
     fewer_rounds = f"use --rounds {excess.round - 1}, " if excess.round > 1 else ""
     raise KgsqlError(

@@ -11,7 +11,7 @@ from kgsql.compiler.joins import FREE_JOIN_ORDER, KEEP_JOIN_ORDER, written_join_
 from kgsql.compiler.rounds import TOO_MANY_FORMULAS, Program
 from kgsql.compiler.shapes import Shape
 from kgsql.errors import KgsqlError
-from kgsql.mining.catalog import shapes_where
+from kgsql.mining.catalog import MEASURED_ORIGINS, shapes_where
 from kgsql.settings import Settings
 from kgsql.store.database import Store
 
@@ -75,7 +75,7 @@ def bar_unlikely_facts(store: Store, program: Program, settings: Settings, truth
         store.insert("unlikely_facts", new.filter(truths(new) < settings.min_truth))
 
 
-def summary(store: Store) -> dict[str, Any]:
+def summary(store: Store, program: Program, last_round: int) -> dict[str, Any]:
     """Formulas and derived facts in each round, and whether more rounds could find more."""
     rounds = store.rows(
         """
@@ -86,4 +86,23 @@ def summary(store: Store) -> dict[str, Any]:
         ORDER BY round
         """
     )
-    return {"rounds": rounds}
+    return {
+        "rules": store.value(f"SELECT count(*) FROM kgsql_store.rules WHERE {program.where}"),
+        "formulas": sum(formulas for _, formulas, _ in rounds),
+        "derived_facts": sum(derived for _, _, derived in rounds),
+        "rounds": rounds,
+        "unfinished": _unfinished(store, program, last_round),
+    }
+
+
+def _unfinished(store: Store, program: Program, last_round: int) -> str | None:
+    """Whether `given` rules, or only `measured` ones, read a fact that the last round derived."""
+    for kind, test in (("given", "NOT IN"), ("measured", "IN")):
+        if store.value(
+            "SELECT count(*) FROM kgsql_store.rules JOIN kgsql_store.shapes USING (shape) "
+            f"WHERE {program.where} AND origin {test} {MEASURED_ORIGINS} AND len(conclusions) > 0 "
+            "AND list_has_any(relations[len(conclusions) + 1:], (SELECT list(DISTINCT relation) "
+            f"FROM kgsql_store.derived_facts WHERE round = {last_round}))"
+        ):
+            return kind
+    return None

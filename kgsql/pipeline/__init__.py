@@ -1,0 +1,1 @@
+"""The stages, each run against a database and recorded there."""
