@@ -7,7 +7,7 @@ import click
 from kgsql import KgsqlError, __version__
 from kgsql.progress import printable
 
-from . import data, review
+from . import data, review, rules
 
 
 class Commands(click.Group):
@@ -24,7 +24,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[*data.COMMANDS, *review.COMMANDS],
+    commands=[*data.COMMANDS, *rules.COMMANDS, *review.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="kgsql")

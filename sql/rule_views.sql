@@ -4,8 +4,15 @@ SELECT
     rule_id, rule, origin, grounded, support, body_size, pca_body_size,
     support / nullif(body_size, 0) AS confidence,
     support / nullif(pca_body_size, 0) AS pca_confidence,
-    head_coverage, weight, fixed, sampled
-FROM kgsql_store.rules;
+    head_coverage, weight, fixed, sampled, against,
+    CASE
+        WHEN support + against = 0 THEN 'untested'
+        WHEN support >= 3 * against AND (against = 0 OR NOT starts_with(rule, ':-')) THEN 'supported'
+        -- A graph has gaps, so one or two absent facts prove nothing.
+        WHEN against >= 3 * support AND (against >= 3 OR refuted > 0) THEN 'contradicted'
+        ELSE 'mixed'
+    END AS verdict
+FROM (SELECT *, greatest(pca_body_size - support, refuted) AS against FROM kgsql_store.rules);
 
 COMMENT ON VIEW kgsql.rules IS 'Mined, imported and written rules, with their figures.';
 COMMENT ON COLUMN kgsql.rules.rule_id IS 'Never passes to another rule.';
@@ -24,6 +31,10 @@ COMMENT ON COLUMN kgsql.rules.head_coverage IS
 COMMENT ON COLUMN kgsql.rules.weight IS '1 is an ordinary trusted rule. NULL if not grounded.';
 COMMENT ON COLUMN kgsql.rules.fixed IS 'True if training leaves the weight as it was written.';
 COMMENT ON COLUMN kgsql.rules.sampled IS 'True if the figures are estimated from a sample.';
+COMMENT ON COLUMN kgsql.rules.against IS
+    'Its conclusions that are known false, or whose entity has other facts in that relation. For a constraint, the facts that break it.';
+COMMENT ON COLUMN kgsql.rules.verdict IS
+    'supported or contradicted, where support and against differ threefold; else mixed or untested. A broken constraint is never supported.';
 
 CREATE VIEW kgsql_store.slotted_formulas AS
 SELECT

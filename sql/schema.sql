@@ -51,7 +51,8 @@ CREATE TABLE kgsql_store.rules (
     head_coverage DOUBLE,
     head_body_size BIGINT,  -- The body's pairs whose head has some fact in the relation concluded.
     tail_body_size BIGINT,  -- The same for the tail.
-    sampled BOOLEAN NOT NULL
+    sampled BOOLEAN NOT NULL,
+    refuted BIGINT  -- The body's pairs that are known to be false. Counted for given rules.
 );
 
 -- The rules that the user has given or dropped, as mining would spell them. Mining leaves them out.
@@ -114,7 +115,7 @@ CREATE TABLE kgsql_store.parameters (name VARCHAR, shape INTEGER[], numbers FLOA
 -- For each conclusion that is not known: its truth under the embedding, the strength of its best
 -- derivation, and a summary of the rule instances that conclude it.
 CREATE TABLE kgsql_store.derived_truths (
-    head INTEGER, relation INTEGER, tail INTEGER, truth FLOAT, strength FLOAT,
+    head INTEGER, relation INTEGER, tail INTEGER, truth FLOAT, strength FLOAT, vouched FLOAT,
     confidence FLOAT, weights FLOAT, instances FLOAT, rule_id INTEGER
 );
 
@@ -131,6 +132,9 @@ CREATE TABLE kgsql_store.inferred_facts (
     head INTEGER, relation INTEGER, tail INTEGER, probability DOUBLE, calibrated BOOLEAN,
     embedding_score DOUBLE, rule_score DOUBLE, best_rule_id INTEGER
 );
+
+-- The likely facts that a constraint speaks of, with their probability before any opposed them.
+CREATE TABLE kgsql_store.beliefs (head INTEGER, relation INTEGER, tail INTEGER, probability DOUBLE);
 
 -- Premises are spelled out, so that a lookup by entity needs no join for each atom.
 CREATE TABLE kgsql_store.evidence (

@@ -6,11 +6,12 @@ from kgsql.compiler.sizes import join_order, premise_join
 from kgsql.logic.tree import Variable
 
 
-def figures_sql(shape: Shape, rules: str, facts: str) -> str:
+def figures_sql(shape: Shape, rules: str, facts: str, false_facts: str | None = None) -> str:
     """For each rule, over one in `stride` of its starting entities:
 
     - `body_size`: the distinct conclusions, and `support`: those that are known;
-    - `head_body_size`, `tail_body_size`: those whose head, or tail, has a fact in the relation.
+    - `head_body_size`, `tail_body_size`: those whose head, or tail, has a fact in the relation;
+    - `refuted`, if `false_facts` names a table: those that are known to be false.
     """
     if not shape.rule.conclusions:
         return _constraint_figures_sql(shape, rules, facts)
@@ -24,8 +25,11 @@ def figures_sql(shape: Shape, rules: str, facts: str) -> str:
         "head_body_size": [contains("heads", (h, r, None)) for h, r, _ in triples],
         "tail_body_size": [contains("tails", (None, r, t)) for _, r, t in triples],
     }
-    flags = ",\n    ".join(f"{' OR '.join(test)} AS {name}" for name, test in tests.items())
-    counts = ", ".join(f"count_if({name}) AS {name}" for name in tests)
+    flagged = {name: " OR ".join(test) for name, test in tests.items()}
+    if false_facts:
+        flagged["refuted"] = " AND ".join(contains(false_facts, triple) for triple in triples)
+    flags = ",\n    ".join(f"{test} AS {name}" for name, test in flagged.items())
+    counts = ", ".join(f"count_if({name}) AS {name}" for name in flagged)
     steps = {
         "matches": matches,
         "heads": f"SELECT DISTINCT head, relation FROM {facts}",
@@ -48,6 +52,7 @@ def _constraint_figures_sql(shape: Shape, rules: str, facts: str) -> str:
     query = (
         "SELECT rule_id, tested.facts AS body_size,\n"
         "    tested.facts - coalesce(broken.facts, 0) AS support,\n"
+        "    coalesce(broken.facts, 0) AS refuted,\n"
         "    tested.facts AS head_body_size, tested.facts AS tail_body_size\n"
         "FROM tested LEFT JOIN broken USING (rule_id)"
     )

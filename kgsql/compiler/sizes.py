@@ -57,4 +57,6 @@ def size_steps(
         steps[f"{step} AS MATERIALIZED"] = sql
         rules = f"(SELECT * FROM {step} WHERE size <= {limit})"
     each = " UNION ALL ".join(f"SELECT rule_id, size FROM {step.split()[0]}" for step in steps)
-    return steps | {name: f"SELECT rule_id, max(size) AS size\nFROM ({each}) AS s\nGROUP BY rule_id"}
+    return steps | {
+        name: f"SELECT rule_id, max(size) AS size\nFROM ({each}) AS s\nGROUP BY rule_id"
+    }

@@ -9,9 +9,8 @@ import polars as pl
 
 from kgsql.compiler.joins import FREE_JOIN_ORDER, KEEP_JOIN_ORDER, written_join_order
 from kgsql.compiler.rounds import TOO_MANY_FORMULAS, Program
-from kgsql.compiler.shapes import Shape
-from kgsql.errors import KgsqlError
 from kgsql.mining.catalog import MEASURED_ORIGINS, shapes_where
+from kgsql.mining.listing import with_ids
 from kgsql.settings import Settings
 from kgsql.store.database import Store
 
@@ -26,11 +25,8 @@ class TooManyFormulas(Exception):
 
 
 def program_of(store: Store, settings: Settings, rule_id: int | None = None) -> Program:
-    where = "grounded" if rule_id is None else f"rule_id = {int(rule_id)}"
-    shapes: list[Shape] = shapes_where(store, where)
-    if rule_id is not None and not shapes:
-        raise KgsqlError(f"There is no rule {rule_id}. `kgsql rules list` shows the ids.")
-    return Program(shapes, where, settings.max_formulas)
+    where = "grounded" if rule_id is None else with_ids(store, [rule_id])
+    return Program(shapes_where(store, where), where, settings.max_formulas)
 
 
 def statements(program: Program, rounds: int) -> list[str]:

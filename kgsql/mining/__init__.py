@@ -1,1 +1,5 @@
 """Finding rules: closed rules, paths and rules with constants."""
+
+DIALECTS = ("kgsql", "amie", "anyburl", "psl", "mln")
+ORIGINS = ("user", "mined", *DIALECTS[1:])
+VERDICTS = ("supported", "mixed", "contradicted", "untested")

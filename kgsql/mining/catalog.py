@@ -31,9 +31,26 @@ class RuleBatch:
         """From a frame with a column for each slot."""
         lists = {}
         for name in ("relations", "constants"):
-            slots = [slot for slot in shape.slots if slot[0] == name[0]]
+            slots = [slot for slot in shape.slots if _list_of(slot) == name]
             lists[name] = pl.concat_list(slots).cast(IDS) if slots else pl.lit([], IDS)
         return RuleBatch(shape, rules.with_columns(**lists).drop(shape.slots))
+
+    def slots(self) -> pl.DataFrame:
+        """The reverse: a column for each slot."""
+        return self.rules.select(_slot(slot).alias(slot) for slot in self.shape.slots)
+
+
+def _list_of(slot: str) -> str:
+    return "relations" if slot[0] == "r" else "constants"
+
+
+def _slot(slot: str) -> pl.Expr:
+    return pl.col(_list_of(slot)).list.get(int(slot[1:]) - 1)
+
+
+def by_shapes(rules: pl.DataFrame) -> list[RuleBatch]:
+    """Rows of the rule table, in batches."""
+    return [RuleBatch(Shape.parse(rows["shape"][0]), rows) for rows in rules.partition_by("shape")]
 
 
 def shapes_where(store: Store, where: str) -> list[Shape]:
@@ -51,12 +68,16 @@ def spell(store: Store, batches: Iterable[RuleBatch]) -> pl.DataFrame:
     ):
         used = pl.concat(batch.rules[kind].explode() for batch in batches).unique().to_frame("id")
         with store.using(kgsql_used=used):
-            names = store.frame(f"SELECT id, name FROM kgsql_store.{table} JOIN kgsql_used USING (id)")
-        printed[kind] = names["id"], pl.Series(list(map(print_name, names["name"])), dtype=pl.String)
+            names = store.frame(
+                f"SELECT id, name FROM kgsql_store.{table} JOIN kgsql_used USING (id)"
+            )
+        printed[kind] = (
+            names["id"],
+            pl.Series(list(map(print_name, names["name"])), dtype=pl.String),
+        )
 
     def name_in(slot: str) -> pl.Expr:
-        kind = "relations" if slot[0] == "r" else "constants"
-        return pl.col(kind).list.get(int(slot[1:]) - 1).replace_strict(*printed[kind])
+        return _slot(slot).replace_strict(*printed[_list_of(slot)])
 
     frames = []
     for batch in batches:
@@ -82,7 +103,7 @@ def insert(store: Store, rules: pl.DataFrame) -> pl.Series:
         for shape in shapes_where(store, "shape NOT IN (SELECT shape FROM kgsql_store.shapes)")
     ]
     atoms = pl.List(pl.Struct(dict.fromkeys(("head", "relation", "tail"), pl.Int32)))
-    schema = pl.Schema({"shape": pl.String, "conclusions": atoms, "premises": atoms})
+    schema = pl.Schema({"shape": pl.String(), "conclusions": atoms, "premises": atoms})
     store.insert("shapes", pl.DataFrame(shapes, schema))
     return ids["rule_id"]
 

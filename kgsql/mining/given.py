@@ -1,20 +1,17 @@
-"""Rules that the user gives: checking them against the graph, adding, measuring and dropping."""
+"""Rules that the user gives: adding, measuring and dropping."""
 
 import dataclasses
-import difflib
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import polars as pl
 
 from kgsql.compiler.shapes import Shape
-from kgsql.errors import KgsqlError
 from kgsql.logic.printer import print_rule
-from kgsql.logic.tree import Statement, Variable
-from kgsql.mining import catalog
+from kgsql.logic.tree import Statement
+from kgsql.mining import catalog, doubts
 from kgsql.mining.catalog import IDS, RuleBatch
+from kgsql.mining.listing import figures_are_current, with_ids
 from kgsql.mining.measure import FIGURES, measure, relation_sizes, with_ratios
-from kgsql.progress import log
 from kgsql.store.database import Store
 from kgsql.store.digests import digest_of
 from kgsql.store.ids import intern_entities, intern_relations
@@ -23,7 +20,7 @@ from kgsql.store.ids import intern_entities, intern_relations
 def add(store: Store, statements: Sequence[Statement], origin: str) -> list[int]:
     """Add the rules and return their ids. A rule that is already there keeps its id."""
     if origin == "user":
-        _refuse_unquoted_constants(store, statements)
+        doubts.refuse_unquoted_constants(store, statements)
     rules = _encoded(store, statements, origin)
     spellings = _spellings(store, rules)
     with store.using(kgsql_spellings=spellings):
@@ -39,48 +36,53 @@ def add(store: Store, statements: Sequence[Statement], origin: str) -> list[int]
     # Of a rule that is written twice, the last weight holds.
     last = spellings.group_by("position").agg(pl.col("rule").min()).group_by("rule").max()
     rules = rules.join(last, "position", "semi").join(twins, "position", "left").sort("position")
+    rules = _keeping_learned_weights(store, rules)
     _delete(store, rules["rule_id"].drop_nulls())
     ids = catalog.insert(store, rules.drop("position"))
     taken = spellings.join(pl.DataFrame([rules["position"], ids]), "position").drop("position")
     with store.using(kgsql_taken=taken):
-        store.run("DELETE FROM kgsql_store.taken_rules WHERE rule IN (SELECT rule FROM kgsql_taken)")
+        store.run(
+            "DELETE FROM kgsql_store.taken_rules WHERE rule IN (SELECT rule FROM kgsql_taken)"
+        )
     store.insert("taken_rules", taken.with_columns(dropped=False))
     remeasure(store, "support IS NULL")
-    _report_doubts(store, statements, rules.with_columns(ids))
+    doubts.report(store, {id: statements[n] for id, n in zip(ids, rules["position"], strict=True)})
     catalog.record_digest(store)
     return ids.to_list()
 
 
 def drop(store: Store, rule_ids: Sequence[int]) -> None:
     """Remove the rules. Mining does not bring them back."""
-    rules = store.frame("FROM kgsql_store.rules WHERE rule_id IN $ids", ids=list(rule_ids))
-    for missing in sorted(set(rule_ids) - set(rules["rule_id"])):
-        raise KgsqlError(f"There is no rule {missing}. `kgsql rules list` shows the ids.")
+    rules = store.frame(f"FROM kgsql_store.rules WHERE {with_ids(store, rule_ids)}")
     _delete(store, rules["rule_id"])
     spellings = _spellings(store, rules.with_columns(position="rule_id"))
     store.insert("taken_rules", spellings.select("rule", rule_id="position", dropped=True))
     catalog.record_digest(store)
 
 
-def keep_figures_current(store: Store) -> None:
-    """Measure the given rules again if the known facts have changed."""
-    if store.meta("digest:measured") != digest_of(store, "train"):
-        remeasure(store, "true")
+def keep_figures_current(store: Store) -> bool:
+    """Measure the given rules again if the known facts have changed, and say whether they have."""
+    if figures_are_current(store):
+        return False
+    remeasure(store, "true")
+    return True
 
 
 def remeasure(store: Store, where: str) -> None:
-    known = digest_of(store, "train")
-    if store.meta("digest:measured") != known:
+    if not figures_are_current(store):
         where = "true"
     where = f"origin <> 'mined' AND {where}"
     rules = store.frame(
         f"SELECT rule_id, shape, relations, constants FROM kgsql_store.rules WHERE {where}"
     )
-    store.set_meta("digest:measured", known)
+    store.set_meta("digest:measured", digest_of(store, "train"))
     if rules.is_empty():
         return
     sizes = relation_sizes(store)
-    figures = pl.concat(with_ratios(measure(store, batch), sizes).rules for batch in _batches(rules))
+    figures = pl.concat(
+        with_ratios(measure(store, batch, "kgsql_store.known_false"), sizes).rules
+        for batch in catalog.by_shapes(rules)
+    )
     with store.using(kgsql_figures=figures):
         changes = ", ".join(f"{name} = measured.{name}" for name in FIGURES)
         store.run(
@@ -90,9 +92,20 @@ def remeasure(store: Store, where: str) -> None:
     catalog.assign_roles(store, "origin <> 'mined'")
 
 
-def _batches(rules: pl.DataFrame) -> Iterator[RuleBatch]:
-    for batch in rules.partition_by("shape"):
-        yield RuleBatch(Shape.parse(batch["shape"][0]), batch)
+def _keeping_learned_weights(store: Store, rules: pl.DataFrame) -> pl.DataFrame:
+    """A rule that is added again unchanged keeps the weight that training gave it."""
+    earlier = store.frame(
+        "SELECT rule_id, origin, fixed, weight AS learned, start_weight AS earlier_start "
+        "FROM kgsql_store.rules WHERE origin <> 'mined'"
+    )
+    unchanged = pl.col("start_weight").is_null() | (
+        pl.col("start_weight") == pl.col("earlier_start")
+    )
+    return (
+        rules.join(earlier, ["rule_id", "origin", "fixed"], "left", maintain_order="left")
+        .with_columns(weight=pl.coalesce(pl.when(unchanged).then("learned"), "weight"))
+        .drop("learned", "earlier_start")
+    )
 
 
 def _delete(store: Store, ids: pl.Series) -> None:
@@ -116,11 +129,15 @@ def _encoded(store: Store, statements: Sequence[Statement], origin: str) -> pl.D
     ):
         with store.using(kgsql_names=names[table]):
             intern(store, "FROM kgsql_names")
-            known = dict(store.rows(f"SELECT name, id FROM kgsql_store.{table} SEMI JOIN kgsql_names USING (name)"))
+            known = dict(
+                store.rows(
+                    f"SELECT name, id FROM kgsql_store.{table} SEMI JOIN kgsql_names USING (name)"
+                )
+            )
         ids[table] = pl.Series([[known[name] for name in names] for names in lists], dtype=IDS)
     grounded = origin not in catalog.MEASURED_ORIGINS
     weights = pl.Series([s.weight for s in statements], dtype=pl.Float64)
-    weights = weights.fill_null(catalog.TRUSTED_WEIGHT) if grounded else weights
+    weights = weights.fill_null(catalog.TRUSTED_WEIGHT) if grounded else weights.clear(len(weights))
     return pl.DataFrame(
         {
             "rule": [print_rule(s.rule) for s in statements],
@@ -139,7 +156,7 @@ def _encoded(store: Store, statements: Sequence[Statement], origin: str) -> pl.D
 def _spellings(store: Store, rules: pl.DataFrame) -> pl.DataFrame:
     """Each rule as mining would print it, with its premises in either order."""
     batches = []
-    for batch in _batches(rules.select("position", "shape", "relations", "constants")):
+    for batch in catalog.by_shapes(rules.select("position", "shape", "relations", "constants")):
         rule = batch.shape.rule
         shape, *slots = Shape.of(dataclasses.replace(rule, premises=rule.premises[::-1]))
         reordered = {
@@ -149,60 +166,3 @@ def _spellings(store: Store, rules: pl.DataFrame) -> pl.DataFrame:
         }
         batches += [batch, RuleBatch(shape, batch.rules.with_columns(**reordered))]
     return catalog.spell(store, batches).select("position", "rule").unique()
-
-
-def _refuse_unquoted_constants(store: Store, statements: Sequence[Statement]) -> None:
-    used_once: dict[str, Statement] = {}
-    for statement in reversed(statements):
-        rule = statement.rule
-        uses = Counter(term for atom in rule.atoms for term in atom.terms)
-        uses.update(term for pair in rule.unequal for term in pair)
-        for term, count in uses.items():
-            if count == 1 and isinstance(term, Variable) and not term.anonymous:
-                used_once[term.name] = statement
-    if used_once and (
-        name := store.value(
-            "SELECT min(name) FROM kgsql_store.entities WHERE name IN $names", names=list(used_once)
-        )
-    ):
-        raise KgsqlError(
-            f"{used_once[name].place}: {name} is read as a variable, but it is also an entity.\n"
-            f"    {print_rule(used_once[name].rule)}\n"
-            f'Write "{name}" in quotes for the entity, or _ for any entity.'
-        )
-
-
-def _report_doubts(store: Store, statements: Sequence[Statement], added: pl.DataFrame) -> None:
-    """Warn of relations that look misspelt, and of rules that match nothing."""
-    with_facts = {
-        name.casefold(): name
-        for (name,) in store.rows(
-            "SELECT name FROM kgsql_store.relations "
-            "WHERE id IN (SELECT relation FROM kgsql_store.known)"
-        )
-    }
-    places = {atom.relation: s.place for s in reversed(statements) for atom in s.rule.atoms}
-    for name in sorted(places.keys() - with_facts.values()):
-        for close in difflib.get_close_matches(name.casefold(), with_facts, 1, 0.8):
-            log.warning(
-                "%s: the relation %s has no facts. Did you mean %s?",
-                *(places[name], name, with_facts[close]),
-            )
-    # A premise that another rule concludes may still come to hold.
-    idle = store.frame(
-        """
-        WITH concluded AS (
-            SELECT list(DISTINCT relation) AS relations FROM (
-                SELECT unnest(relations[:len(conclusions)]) AS relation
-                FROM kgsql_store.rules JOIN kgsql_store.shapes USING (shape) WHERE grounded
-            ) WHERE relation NOT IN (SELECT relation FROM kgsql_store.known)
-        )
-        SELECT rule_id FROM kgsql_store.rules JOIN kgsql_store.shapes USING (shape), concluded
-        WHERE body_size = 0 AND NOT list_has_any(
-            rules.relations[len(conclusions) + 1:], coalesce(concluded.relations, []))
-        """
-    ).join(added, "rule_id").sort("position")
-    for position, text in idle.select("position", "rule").head(5).iter_rows():
-        log.warning("%s: the premises match no known fact: %s", statements[position].place, text)
-    if len(idle) > 5:
-        log.warning("%s more rules match no known fact.", f"{len(idle) - 5:,}")

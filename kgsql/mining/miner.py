@@ -20,7 +20,9 @@ def mine(store: Store, settings: Settings) -> None:
     concluded = sizes
     if settings.target:
         targets = store.frame("SELECT id AS relation, name FROM kgsql_store.relations")
-        concluded = sizes.join(targets.filter(pl.col("name").is_in(settings.target)), "relation", "semi")
+        concluded = sizes.join(
+            targets.filter(pl.col("name").is_in(settings.target)), "relation", "semi"
+        )
     batches = [
         RuleBatch(batch.shape, with_ratios(batch, sizes).rules.filter(_good_enough(settings)))
         for batch in (_candidates(store, concluded, settings) if settings.mine else ())

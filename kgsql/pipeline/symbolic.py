@@ -6,7 +6,7 @@ from typing import Any
 from kgsql.grounding import rgig
 from kgsql.grounding.hubs import demote_or_refuse
 from kgsql.grounding.rgig import TooManyFormulas, Truths
-from kgsql.mining import catalog, given, miner
+from kgsql.mining import catalog, doubts, given, miner
 from kgsql.progress import log
 from kgsql.settings import Settings
 from kgsql.store import stages
@@ -18,7 +18,7 @@ def mine(database: Database, settings: Settings) -> None:
     started = time.monotonic()
     with database.write() as store:
         miner.mine(store, settings)
-        given.keep_figures_current(store)
+        _measure_given_rules(store)
         ((rules, grounded),) = store.rows(
             "SELECT count(*), count(*) FILTER (grounded) FROM kgsql_store.rules "
             "WHERE origin = 'mined'"
@@ -33,8 +33,8 @@ def mine(database: Database, settings: Settings) -> None:
         log.info("Mining is off, so only given rules are used.")
 
 
-def ground(database: Database, settings: Settings, truths: Truths | None = None) -> None:
-    """Replace the formulas and derived facts, in one transaction."""
+def ground(database: Database, settings: Settings, truths: Truths | None = None) -> dict[str, Any]:
+    """Replace the formulas and derived facts, in one transaction. Return the stage's summary."""
     with database.read() as store:
         has_rules = store.value("SELECT count(*) FROM kgsql_store.rules")
         mine_first = settings.mine and not has_rules and not stages.detail_of(store, "mine")
@@ -48,7 +48,7 @@ def ground(database: Database, settings: Settings, truths: Truths | None = None)
     while True:
         try:
             with database.write() as store:
-                given.keep_figures_current(store)
+                _measure_given_rules(store, quiet=bool(excess))
                 catalog.assign_roles(store, "true")  # A rule that was demoted may fit now.
                 catalog.demote(store, demoted)
                 if excess:
@@ -59,7 +59,7 @@ def ground(database: Database, settings: Settings, truths: Truths | None = None)
             excess = error  # It has aborted the transaction, so the next one deals with it.
         else:
             _report(detail, settings, time.monotonic() - started)
-            return
+            return detail
 
 
 def ground_scratch(store: Store, settings: Settings) -> None:
@@ -71,6 +71,11 @@ def ground_scratch(store: Store, settings: Settings) -> None:
             _demote(store, settings, excess, quiet=True)
         else:
             return
+
+
+def _measure_given_rules(store: Store, quiet: bool = False) -> None:
+    if given.keep_figures_current(store) and not quiet:
+        doubts.report_stored(store)
 
 
 def _demote(store: Store, settings: Settings, excess: TooManyFormulas, quiet: bool) -> list[str]:

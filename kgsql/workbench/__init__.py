@@ -2,7 +2,8 @@
 
 from kgsql.workbench.data import DataCommands
 from kgsql.workbench.review import ReviewCommands
+from kgsql.workbench.rules import RuleCommands
 
 
-class Workbench(DataCommands, ReviewCommands):
+class Workbench(DataCommands, RuleCommands, ReviewCommands):
     """One graph and its model. Each command is a method, and rows come back as polars frames."""

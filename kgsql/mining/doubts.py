@@ -1,0 +1,130 @@
+"""What the graph has to say against the rules that the user gives."""
+
+import difflib
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from kgsql.errors import KgsqlError
+from kgsql.logic.printer import print_rule
+from kgsql.logic.text import shorten
+from kgsql.logic.tree import Statement, Variable
+from kgsql.mining.catalog import MEASURED_ORIGINS
+from kgsql.progress import log
+from kgsql.store.database import Store, quote_text
+
+WARNINGS_OF_A_KIND = 5
+RULE_WIDTH = 200
+
+
+def refuse_unquoted_constants(store: Store, statements: Iterable[Statement]) -> None:
+    for mistake in _unquoted_constants(store, statements):
+        raise KgsqlError(mistake)
+
+
+def report(store: Store, rules: Mapping[int, Statement]) -> None:
+    """Warn of relations that look misspelt, and of rules that match nothing or are contradicted."""
+    if not store.value("SELECT count(*) FROM (FROM kgsql_store.known LIMIT 1)"):
+        return
+    warn_of(_misspelt_relations(store, rules.values()), "relations look misspelt")
+    for find, rest in (
+        (_idle, "rules match no known fact"),
+        (_contradicted, "rules go against the facts: see `kgsql rules list`"),
+    ):
+        doubts = [(rules[rule_id], doubt) for rule_id, doubt in find(store) if rule_id in rules]
+        warn_of([f"{s.place}: {doubt}\n    {_quoted(s)}" for s, doubt in doubts], rest)
+
+
+def report_stored(store: Store) -> None:
+    """The same for every written rule, after the facts have changed."""
+    from kgsql.logic.parser import parse_rule
+
+    written = store.rows(
+        f"SELECT rule_id, rule FROM kgsql_store.rules WHERE origin NOT IN {MEASURED_ORIGINS}"
+    )
+    rules = {id: Statement(parse_rule(text), place=f"Rule {id}") for id, text in written}
+    warn_of(_unquoted_constants(store, rules.values()), "variables spell an entity")
+    report(store, rules)
+
+
+def warn_of(doubts: Sequence[str], rest: str) -> None:
+    for doubt in doubts[:WARNINGS_OF_A_KIND]:
+        log.warning("%s", doubt)
+    if len(doubts) > WARNINGS_OF_A_KIND:
+        log.warning("In all, %s %s.", f"{len(doubts):,}", rest)
+
+
+def _quoted(statement: Statement) -> str:
+    return shorten(print_rule(statement.rule), RULE_WIDTH)
+
+
+def _unquoted_constants(store: Store, statements: Iterable[Statement]) -> list[str]:
+    used_once: dict[str, Statement] = {}
+    for statement in statements:
+        rule = statement.rule
+        uses = Counter(term for atom in rule.atoms for term in atom.terms)
+        uses.update(term for pair in rule.unequal for term in pair)
+        for term, count in uses.items():
+            if count == 1 and isinstance(term, Variable) and not term.anonymous:
+                used_once.setdefault(term.name, statement)
+    names = ", ".join(map(quote_text, used_once)) or "NULL"
+    entities = set(store.rows(f"SELECT name FROM kgsql_store.entities WHERE name IN ({names})"))
+    return [
+        f"{statement.place}: {name} is read as a variable, but it is also an entity.\n"
+        f"    {_quoted(statement)}\n"
+        f'Write "{name}" in quotes for the entity, or _ for any entity.'
+        for name, statement in used_once.items()
+        if (name,) in entities
+    ]
+
+
+def _misspelt_relations(store: Store, statements: Iterable[Statement]) -> list[str]:
+    with_facts = store.rows(
+        "SELECT name FROM kgsql_store.relations "
+        "WHERE id IN (SELECT relation FROM kgsql_store.known) ORDER BY name"
+    )
+    spellings = {name.casefold(): name for (name,) in with_facts}
+    places: dict[str, str] = {}
+    for statement in statements:
+        for atom in statement.rule.atoms:
+            places.setdefault(atom.relation, statement.place)
+    return [
+        f"{places[name]}: the relation {name} has no facts. Did you mean {spellings[close]}?"
+        for name in sorted(places.keys() - {name for (name,) in with_facts})
+        for close in difflib.get_close_matches(name.casefold(), spellings, 1, 0.85)
+    ]
+
+
+def _idle(store: Store) -> list[tuple[int, str]]:
+    # A premise that another rule concludes may still come to hold.
+    return store.rows(
+        """
+        WITH concluded AS (
+            SELECT coalesce(list(DISTINCT relation), []) AS relations FROM (
+                SELECT unnest(relations[:len(conclusions)]) AS relation
+                FROM kgsql_store.rules JOIN kgsql_store.shapes USING (shape) WHERE grounded
+            ) WHERE relation NOT IN (SELECT relation FROM kgsql_store.known)
+        )
+        SELECT rule_id, 'the premises match no known fact.'
+        FROM kgsql_store.rules JOIN kgsql_store.shapes USING (shape), concluded
+        WHERE body_size = 0 AND NOT sampled
+            AND NOT list_has_any(rules.relations[len(conclusions) + 1:], concluded.relations)
+        ORDER BY rule_id
+        """
+    )
+
+
+def _contradicted(store: Store) -> list[tuple[int, str]]:
+    """Written rules only: other miners' rules are weak by nature, and weighed as such."""
+    rules = store.rows(
+        "SELECT rule_id, support, against, starts_with(rule, ':-') AS is_constraint "
+        f"FROM kgsql.rules WHERE origin NOT IN {MEASURED_ORIGINS} "
+        "AND (verdict = 'contradicted' OR is_constraint AND against > 0) ORDER BY rule_id"
+    )
+    return [
+        (
+            rule_id,
+            f"known facts {'break this constraint' if is_constraint else 'contradict this rule'} "
+            f"({support:,} for, {against:,} against). See `kgsql rules show {rule_id}`.",
+        )
+        for rule_id, support, against, is_constraint in rules
+    ]

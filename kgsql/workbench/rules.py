@@ -1,0 +1,154 @@
+"""The commands that find, keep and ground rules."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from typing import TYPE_CHECKING, Any
+
+from kgsql.errors import KgsqlError
+from kgsql.progress import log
+from kgsql.settings import Settings
+from kgsql.store import stages
+from kgsql.store.database import Store
+from kgsql.store.names import resolve_relation
+from kgsql.workbench.base import Commands
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from kgsql.grounding.rgig import Truths
+
+
+class RuleCommands(Commands):
+    def mine(self, **settings: Any) -> pl.DataFrame:
+        """Replace the mined rules, and return them. Keywords are settings, such as `max_body`."""
+        from kgsql.mining import listing
+        from kgsql.pipeline import symbolic
+
+        symbolic.mine(self.database, self._changed_settings(settings))
+        with self.database.read() as store:
+            return listing.listed(store, "origin = 'mined'")
+
+    def ground(self, **settings: Any) -> pl.DataFrame:
+        """Ground the rules, and return the `formulas` and `derived_facts` of each `round`."""
+        import polars as pl
+
+        from kgsql.pipeline import symbolic
+
+        chosen = self._changed_settings(settings)
+        truths = self._derived_truths() if chosen.min_truth > 0 else None
+        rounds = symbolic.ground(self.database, chosen, truths)["rounds"]
+        schema = dict.fromkeys(("round", "formulas", "derived_facts"), pl.Int64)
+        return pl.DataFrame(rounds, schema, orient="row")
+
+    def ground_sql(self, rule_id: int | None = None, **settings: Any) -> str:
+        """The SQL that `ground` runs, for all grounded rules or for one rule. Nothing is run."""
+        from kgsql.grounding import rgig
+
+        chosen = self._changed_settings(settings)
+        with self.database.read() as store:
+            program = rgig.program_of(store, chosen, rule_id)
+        if not program.shapes:
+            raise KgsqlError("No rule is grounded. Run `kgsql mine`, or `kgsql rules add FILE`.")
+        return rgig.script(program, chosen.rounds)
+
+    def add_rules(
+        self,
+        text_or_path: str | os.PathLike[str],
+        dialect: str = "kgsql",
+        skip_unsupported: bool = False,
+        *,
+        encoding: str = "utf-8",
+    ) -> pl.DataFrame:
+        """Add the rules of a file or a text, and return them with their figures.
+
+        A rule that is already there keeps its id.
+        """
+        from kgsql.mining import files, given, listing
+
+        statements = files.read_statements(text_or_path, dialect, skip_unsupported, encoding)
+        with self.database.write(create=True) as store:
+            ids = given.add(store, statements, "user" if dialect == "kgsql" else dialect)
+            return listing.listed(store, listing.with_ids(store, ids))
+
+    def rules(
+        self,
+        *,
+        origin: str | None = None,
+        relation: str | None = None,
+        grounded: bool | None = None,
+        verdict: str | None = None,
+        top: int | None = None,
+    ) -> pl.DataFrame:
+        """The written rules, then the grounded ones, then those that are only evidence.
+
+        `relation` picks the rules that conclude it, and the constraints that name it.
+        """
+        from kgsql.mining import listing
+
+        with self.database.read() as store:
+            _warn_of_old_figures(store)
+            where = listing.with_traits(
+                store, origin=origin, relation=relation, grounded=grounded, verdict=verdict
+            )
+            return listing.listed(store, where, top)
+
+    def show_rule(self, rule_id: int, *, top: int = 5) -> pl.DataFrame:
+        """One row: the rule's weight, its figures, and `examples` for it, against it and new."""
+        from kgsql.mining import examples, listing
+
+        with self.database.read() as store:
+            _warn_of_old_figures(store)
+            rule = listing.listed(store, listing.with_ids(store, [rule_id]), top)
+            found = examples.examples(store, rule_id, top)
+        return rule.with_columns(examples=found.to_struct().implode())
+
+    def drop_rules(self, *rule_ids: int) -> pl.DataFrame:
+        """Remove rules, and return them. Mining does not bring them back; `add_rules` does."""
+        from kgsql.mining import given, listing
+
+        with self.database.write() as store:
+            dropped = listing.listed(store, listing.with_ids(store, rule_ids))
+            if rule_ids:
+                given.drop(store, rule_ids)
+            return dropped
+
+    def export_rules(self, **traits: Any) -> str:
+        """Text that `add_rules` reads back. The keywords of `rules` pick which to write."""
+        from kgsql.mining import listing
+
+        rules = self.rules(**traits)
+        if evidence := len(rules) - rules["grounded"].sum():
+            log.warning(
+                f"{evidence:,} of these rules are only evidence. Added again, they would be "
+                "trusted and grounded like rules that you wrote. --grounded leaves them out."
+            )
+        return listing.as_text(rules)
+
+    def _changed_settings(self, changes: dict[str, Any]) -> Settings:
+        """The stored settings with the changes. A target may be given by its label."""
+        with self.database.read() as store:
+            settings = stages.load_settings(store).changed(changes)
+            targets = {resolve_relation(store, name) for name in settings.target}
+        return dataclasses.replace(settings, target=tuple(sorted(targets)))
+
+    def _derived_truths(self) -> Truths | None:
+        from kgsql.pipeline.scoring import stored_truths
+
+        return stored_truths(self.database)
+
+
+def _warn_of_old_figures(store: Store) -> None:
+    from kgsql.mining.listing import figures_are_current
+
+    given = store.value("SELECT count(*) FROM kgsql_store.rules WHERE origin <> 'mined'")
+    mined = stages.detail_of(store, "mine").get("rules")
+    if (given and not figures_are_current(store)) or (
+        mined and stages.states(store)["mine"] == "stale"
+    ):
+        log.warning(
+            "The facts have changed since these rules were measured. Update the figures with "
+            "`kgsql %s`.",
+            "mine" if mined else "ground",
+        )
