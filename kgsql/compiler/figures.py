@@ -1,67 +1,93 @@
-"""SQL that counts a rule's support and body sizes."""
+"""SQL that counts a rule's support and body sizes.
+
+Rules that differ only in the relations that they conclude share a *body*, which is matched once.
+"""
 
 from kgsql.compiler.joins import Join, contains, with_sql
 from kgsql.compiler.shapes import Shape
 from kgsql.compiler.sizes import join_order, premise_join
-from kgsql.logic.tree import Variable
+from kgsql.logic.tree import Atom, Term, Variable
 
 
-def figures_sql(shape: Shape, rules: str, facts: str, false_facts: str | None = None) -> str:
-    """For each rule, over one in `stride` of its starting entities:
+def figures_sql(shape: Shape, bodies: str, rules: str, facts: str, false_facts: str | None) -> str:
+    """Rows of `rule_id`, `figure` and `total`, over one in `stride` of the starting entities.
 
     - `body_size`: the distinct conclusions, and `support`: those that are known;
     - `head_body_size`, `tail_body_size`: those whose head, or tail, has a fact in the relation;
     - `refuted`, if `false_facts` names a table: those that are known to be false.
+
+    `rules` has a column for each slot, and `body`: the `rule_id` of a row of `bodies`.
     """
-    if not shape.rule.conclusions:
-        return _constraint_figures_sql(shape, rules, facts)
-    concluded = {term for atom in shape.rule.conclusions for term in atom.terms}
-    variables = [variable for variable in shape.rule.variables if variable in concluded]
-    matches = _matches_sql(shape, rules, facts, variables)
-    match = Join(shape, "matches", {variable: f"rule.{variable.name}" for variable in variables})
-    triples = [match.triple(atom) for atom in shape.rule.conclusions]
-    tests = {
-        "support": [contains(facts, triple) for triple in triples],
-        "head_body_size": [contains("heads", (h, r, None)) for h, r, _ in triples],
-        "tail_body_size": [contains("tails", (None, r, t)) for _, r, t in triples],
+    conclusions = shape.rule.conclusions
+    if not conclusions:
+        return _constraint_figures_sql(shape, bodies, rules, facts)
+    variables = _variables(*conclusions)
+    match = Join(shape, rules, {variable: f"matched.{variable.name}" for variable in variables})
+    triples = [match.triple(atom) for atom in conclusions]
+
+    def by_ends(ends: list[Term | None]) -> str:
+        kept = "".join(f", {variable.name}" for variable in variables if variable in ends)
+        return f"(SELECT body{kept}, count(*) AS matches FROM matches GROUP BY body{kept})"
+
+    def linked(table: str) -> str:
+        """Few matches join two entities that any fact joins, so the others are dropped first."""
+        pairs = " OR ".join(contains(table, (head, None, tail)) for head, _, tail in triples)
+        pairs = pairs.replace("rule.", "matched.")
+        return f"(SELECT matched.*, 1 AS matches FROM matches AS matched WHERE {pairs})"
+
+    figures = {
+        "body_size": (by_ends([]), "true"),
+        "support": (linked(facts), " OR ".join(contains(facts, triple) for triple in triples)),
+        "head_body_size": (
+            by_ends([atom.head for atom in conclusions]),
+            " OR ".join(contains(facts, (head, relation, None)) for head, relation, _ in triples),
+        ),
+        "tail_body_size": (
+            by_ends([atom.tail for atom in conclusions]),
+            " OR ".join(contains(facts, (None, relation, tail)) for _, relation, tail in triples),
+        ),
     }
-    flagged = {name: " OR ".join(test) for name, test in tests.items()}
     if false_facts:
-        flagged["refuted"] = " AND ".join(contains(false_facts, triple) for triple in triples)
-    flags = ",\n    ".join(f"{test} AS {name}" for name, test in flagged.items())
-    counts = ", ".join(f"count_if({name}) AS {name}" for name in flagged)
-    steps = {
-        "matches": matches,
-        "heads": f"SELECT DISTINCT head, relation FROM {facts}",
-        "tails": f"SELECT DISTINCT relation, tail FROM {facts}",
-        "tested": f"SELECT rule_id,\n    {flags}\nFROM matches AS rule",
-    }
-    query = f"SELECT rule_id, count(*) AS body_size, {counts}\nFROM tested GROUP BY rule_id"
-    return with_sql(steps, query)
+        all_false = " AND ".join(contains(false_facts, triple) for triple in triples)
+        figures["refuted"] = linked(false_facts), all_false
+    totals = [
+        f"SELECT rule.rule_id, '{name}' AS figure, CAST(sum(matches) AS BIGINT) AS total\n"
+        f"FROM {matched} AS matched JOIN {rules} AS rule ON rule.body = matched.body\n"
+        f"WHERE {test}\nGROUP BY rule.rule_id"
+        for name, (matched, test) in figures.items()
+    ]
+    steps = {"matches AS MATERIALIZED": _matches_sql(shape, bodies, facts, variables)}
+    return with_sql(steps, "\nUNION ALL\n".join(totals))
 
 
-def _constraint_figures_sql(shape: Shape, rules: str, facts: str) -> str:
+def _constraint_figures_sql(shape: Shape, bodies: str, rules: str, facts: str) -> str:
     """The body is the facts that match the first premise; those in no violation support it."""
-    variables = [term for term in join_order(shape)[0].terms if isinstance(term, Variable)]
-    first = premise_join(shape, rules, facts, 1, sampled=True)
+    first = premise_join(shape, bodies, facts, 1, sampled=True)
     steps = {
-        "matches": _matches_sql(shape, rules, facts, list(dict.fromkeys(variables))),
-        "broken": "SELECT rule_id, count(*) AS facts FROM matches GROUP BY rule_id",
-        "tested": first.select("rule.rule_id, count(*) AS facts") + "\nGROUP BY rule.rule_id",
+        "matches": _matches_sql(shape, bodies, facts, _variables(join_order(shape)[0])),
+        "broken": "SELECT body, count(*) AS facts FROM matches GROUP BY body",
+        "tested": first.select("rule.rule_id AS body, count(*) AS facts") + "\nGROUP BY 1",
+        "counts AS MATERIALIZED": (
+            "SELECT rule_id, tested.facts AS facts, coalesce(broken.facts, 0) AS broken\n"
+            f"FROM {rules} JOIN tested USING (body) LEFT JOIN broken USING (body)"
+        ),
     }
-    query = (
-        "SELECT rule_id, tested.facts AS body_size,\n"
-        "    tested.facts - coalesce(broken.facts, 0) AS support,\n"
-        "    coalesce(broken.facts, 0) AS refuted,\n"
-        "    tested.facts AS head_body_size, tested.facts AS tail_body_size\n"
-        "FROM tested LEFT JOIN broken USING (rule_id)"
-    )
-    return with_sql(steps, query)
+    figures = dict.fromkeys(("body_size", "head_body_size", "tail_body_size"), "facts")
+    figures |= {"support": "facts - broken", "refuted": "broken"}
+    totals = [
+        f"SELECT rule_id, '{name}' AS figure, {total} AS total FROM counts"
+        for name, total in figures.items()
+    ]
+    return with_sql(steps, "\nUNION ALL\n".join(totals))
 
 
-def _matches_sql(shape: Shape, rules: str, facts: str, variables: list[Variable]) -> str:
-    join = premise_join(shape, rules, facts, None, sampled=True)
-    slots = [atom.relation for atom in shape.rule.conclusions] + [c.name for c in shape.constants]
-    columns = [f"rule.{column}" for column in ("rule_id", *slots)]
+def _variables(*atoms: Atom) -> list[Variable]:
+    terms = (term for atom in atoms for term in atom.terms)
+    return list(dict.fromkeys(term for term in terms if isinstance(term, Variable)))
+
+
+def _matches_sql(shape: Shape, bodies: str, facts: str, variables: list[Variable]) -> str:
+    join = premise_join(shape, bodies, facts, None, sampled=True)
+    columns = ["rule.rule_id AS body", *(f"rule.{constant.name}" for constant in shape.constants)]
     columns += [f"{join.term(variable)} AS {variable.name}" for variable in variables]
     return join.select("DISTINCT " + ", ".join(columns))

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from kgsql.compiler.shapes import Shape
+from kgsql.compiler.shapes import Shape, slot_place
 from kgsql.logic.tree import Atom, Constant, Term, Variable
 from kgsql.store.database import Store, quote_text
 
@@ -23,10 +23,13 @@ def written_join_order(store: Store) -> Iterator[None]:
         store.connection.cursor().execute(FREE_JOIN_ORDER)  # Works after a failed transaction too.
 
 
+def slot_sql(slot: str) -> str:
+    return "{}[{}]".format(*slot_place(slot))
+
+
 def rules_sql(shape: Shape, where: str = "true", table: str = "kgsql_store.rules") -> str:
     """The rules of one shape, with a column for each slot."""
-    lists = {"r": "relations", "c": "constants"}
-    columns = ", ".join(f"{lists[slot[0]]}[{slot[1:]}] AS {slot}" for slot in shape.slots)
+    columns = ", ".join(f"{slot_sql(slot)} AS {slot}" for slot in shape.slots)
     return (
         f"SELECT rule_id, {columns}\n"
         f"FROM {table}\nWHERE shape = {quote_text(shape.text)} AND {where}"
@@ -105,9 +108,9 @@ class Join:
     def triple(self, atom: Atom) -> tuple[str, str, str]:
         return self.term(atom.head), f"rule.{atom.relation}", self.term(atom.tail)
 
-    def bindings(self) -> str:
+    def bindings(self, variables: Sequence[Variable]) -> str:
         """The list of each variable's entity, which identifies a formula within its rule."""
-        entities = ", ".join(self.term(variable) for variable in self.shape.rule.variables)
+        entities = ", ".join(self.term(variable) for variable in variables)
         return f"[{entities}]" if entities else "CAST([] AS INTEGER[])"
 
     def select(self, columns: str) -> str:

@@ -1,13 +1,16 @@
 """Grounding as SQL: one round, the recursion over rounds, and the list of formulas."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from kgsql.compiler.joins import contains, indented, rules_sql, triple_columns, with_sql
+from kgsql.compiler.joins import Join, contains, indented, slot_sql, triple_columns, with_sql
+from kgsql.compiler.orientation import both_ways_sql, by_orientation, orient
 from kgsql.compiler.shapes import Shape
 from kgsql.compiler.sizes import premise_join, size_steps
+from kgsql.store.database import quote_text
 
-TOO_MANY_FORMULAS = "too many formulas"
+TOO_MANY_FORMULAS = "too many formulas in round"
 
 
 @dataclass(frozen=True)
@@ -18,36 +21,6 @@ class Program:
     where: str
     max_formulas: int
 
-    def rule_steps(self) -> dict[str, str]:
-        return {
-            f"rules_{n}": f"-- {shape.text}\n{rules_sql(shape, self.where)}"
-            for n, shape in enumerate(self.shapes, 1)
-        }
-
-    def size_steps(self, facts: str) -> dict[str, str]:
-        """Steps that end in `sizes`: how many matches each rule has among the facts."""
-        steps: dict[str, str] = {}
-        numbers = range(1, len(self.shapes) + 1)
-        for n, shape in zip(numbers, self.shapes, strict=True):
-            steps |= size_steps(shape, f"size_{n}", f"rules_{n}", facts, self.max_formulas)
-        return steps | {"sizes": "\nUNION ALL ".join(f"SELECT * FROM size_{n}" for n in numbers)}
-
-    def round_sql(self, facts: str, rules: str = "rules_{}") -> str:
-        """One round: all that the rules conclude from the facts and that is new."""
-        joins = []
-        for n, shape in enumerate(self.shapes, 1):
-            join = premise_join(shape, rules.format(n), facts, None, sampled=False)
-            joins += [join.select(triple_columns(join.triple(c))) for c in shape.rule.conclusions]
-        concluded = "\nUNION ALL\n".join(joins) or f"SELECT head, relation, tail FROM {facts}"
-        triple = ("new.head", "new.relation", "new.tail")
-        barred = (facts, "kgsql_store.known_false", "kgsql_store.unlikely_facts")
-        return (
-            f"SELECT head, relation, tail\nFROM (\n"
-            f"    SELECT DISTINCT head, relation, tail FROM (\n{indented(indented(concluded))}\n"
-            "    ) AS concluded\n) AS new\nWHERE "
-            + "\n  AND ".join(f"NOT {contains(table, triple)}" for table in barred)
-        )
-
     def seed_sql(self) -> str:
         """The known facts that the rules can read or conclude."""
         return (
@@ -55,28 +28,46 @@ class Program:
             f"(SELECT unnest(relations) FROM kgsql_store.rules WHERE {self.where})"
         )
 
+    def active_sql(self, round: int) -> str:
+        """The facts that this round starts from, once the earlier rounds are stored."""
+        return (
+            f"{self.seed_sql()}\nUNION ALL\n"
+            f"SELECT head, relation, tail, round FROM kgsql_store.derived_facts "
+            f"WHERE round < {round}"
+        )
+
+    def sizes_sql(self, round: int) -> str:
+        """The `size` of each rule's largest join in this round."""
+        steps = self._stored_steps(round) | self._size_steps()
+        return with_sql(steps, "SELECT rule_id, CAST(size AS BIGINT) AS size FROM sizes")
+
+    def round_sql(self, round: int) -> str:
+        """One round alone: the facts that it derives."""
+        return with_sql(self._stored_steps(round), self._new_facts_sql("rules", "active"))
+
     def derived_facts_sql(self, rounds: int) -> str:
-        """Each derived fact with the round that found it."""
+        """All the rounds, as one recursion: each derived fact with the round that found it."""
         round_number = "(SELECT max(round) + 1 FROM active)"
         steps = {
-            "facts AS MATERIALIZED": (
+            "so_far AS MATERIALIZED": (
                 "-- `active` is the last round's rows, and `recurring.active` all rows so far.\n"
                 f"SELECT head, relation, tail FROM recurring.active\n"
                 f"WHERE {round_number} <= {rounds}"
             ),
-            **self.size_steps("facts"),
+            "facts AS MATERIALIZED": both_ways_sql("so_far", "SELECT relation FROM premises"),
+            **self._size_steps(),
             "checked AS MATERIALIZED": (
                 f"SELECT CASE WHEN sum(size) > {self.max_formulas}\n"
-                f"    THEN error(concat_ws(' ', '{TOO_MANY_FORMULAS}', arg_max(rule_id, "
-                f"(size, rule_id)), max(size), {round_number}))\n"
+                f"    THEN error('{TOO_MANY_FORMULAS} ' || {round_number} || ': '\n"
+                "        || string_agg('rule ' || rule_id || ' makes ' || size, ', '))\n"
                 "    ELSE true END AS within_limit\nFROM sizes"
             ),
         }
-        for n in range(1, len(self.shapes) + 1):
+        for n, _ in self._numbered():
             steps[f"checked_{n}"] = (
                 f"SELECT * FROM rules_{n} WHERE (SELECT within_limit FROM checked)"
             )
-        steps["new_facts"] = self.round_sql("facts", "checked_{}")
+        steps["new_facts"] = self._new_facts_sql("checked", "so_far")
         next_round = with_sql(steps, f"SELECT *, {round_number} FROM new_facts")
         active = {
             "active (head, relation, tail, round) USING KEY (head, relation, tail) AS": (
@@ -84,25 +75,83 @@ class Program:
             )
         }
         query = "SELECT head, relation, tail, round FROM active WHERE round > 0"
-        return with_sql(self.rule_steps() | active, query, "WITH RECURSIVE")
-
-    def active_sql(self, rounds: int) -> str:
-        """The facts that the last of so many rounds starts from."""
-        return (
-            f"{self.seed_sql()}\nUNION ALL\n"
-            f"SELECT head, relation, tail, round FROM kgsql_store.derived_facts "
-            f"WHERE round < {rounds}"
-        )
+        return with_sql(self._rule_steps() | active, query, "WITH RECURSIVE")
 
     def formulas_sql(self, rounds: int) -> str:
         """Every match, with the round after that of its youngest premise."""
-        joins = []
-        for n, shape in enumerate(self.shapes, 1):
-            join = premise_join(shape, f"rules_{n}", "facts", None, sampled=False)
+        selects = []
+        for shape, join in self._joins("rules"):
             ages = [f"{join.alias(atom)}.round" for atom in shape.rule.premises]
             age = f"greatest({', '.join(ages)})" if len(ages) > 1 else ages[0]
-            joins.append(
-                join.select(f"rule.rule_id, {age} + 1 AS round, {join.bindings()} AS bindings")
-            )
-        steps = self.rule_steps() | {"facts AS MATERIALIZED": self.active_sql(rounds)}
-        return with_sql(steps, "\nUNION ALL\n".join(joins))
+            bindings = join.bindings(self._written[shape][0].rule.variables)
+            selects.append(join.select(f"rule.rule_id, {age} + 1 AS round, {bindings} AS bindings"))
+        return with_sql(self._stored_steps(rounds), "\nUNION ALL\n".join(selects))
+
+    @functools.cached_property
+    def _written(self) -> dict[Shape, list[Shape]]:
+        return by_orientation(self.shapes)
+
+    def _numbered(self) -> Iterator[tuple[int, Shape]]:
+        return enumerate(self._written, 1)
+
+    def _joins(self, rules: str) -> Iterator[tuple[Shape, Join]]:
+        for n, shape in self._numbered():
+            yield shape, premise_join(shape, f"{rules}_{n}", "facts", None, sampled=False)
+
+    def _rule_steps(self) -> dict[str, str]:
+        """`rules_1`, `rules_2`, ... for the oriented shapes, and the relations of all `premises`."""
+        steps = {
+            f"rules_{n} AS MATERIALIZED": f"-- {shape.text}\n"
+            + "\nUNION ALL\n".join(map(self._oriented_rules_sql, self._written[shape]))
+            for n, shape in self._numbered()
+        }
+        steps["premises AS MATERIALIZED"] = "\nUNION ALL ".join(
+            f"SELECT {atom.relation} AS relation FROM rules_{n}"
+            for n, shape in self._numbered()
+            for atom in shape.rule.premises
+        )
+        return steps
+
+    def _oriented_rules_sql(self, written: Shape) -> str:
+        turned = orient(written)
+        columns = ", ".join(
+            f"{'~' * (slot in turned.reversed)}{slot_sql(turned.sources[slot])} AS {slot}"
+            for slot in turned.shape.slots
+        )
+        return (
+            f"SELECT rule_id, {columns}\n"
+            f"FROM kgsql_store.rules WHERE {self.where} AND shape = {quote_text(written.text)}"
+        )
+
+    def _stored_steps(self, round: int) -> dict[str, str]:
+        return self._rule_steps() | {
+            "active AS MATERIALIZED": self.active_sql(round),
+            "facts AS MATERIALIZED": both_ways_sql(
+                "active", "SELECT relation FROM premises", ", round"
+            ),
+        }
+
+    def _size_steps(self) -> dict[str, str]:
+        """Steps that end in `sizes`: how many matches each rule has among the facts."""
+        steps: dict[str, str] = {}
+        for n, shape in self._numbered():
+            steps |= size_steps(shape, f"size_{n}", f"rules_{n}", "facts", self.max_formulas)
+        each = (f"SELECT rule_id, size FROM size_{n}" for n, _ in self._numbered())
+        return steps | {"sizes": "\nUNION ALL ".join(each)}
+
+    def _new_facts_sql(self, rules: str, active: str) -> str:
+        """All that the rules conclude from the facts, and that is neither active nor barred."""
+        selects = [
+            join.select(triple_columns(join.triple(atom)))
+            for shape, join in self._joins(rules)
+            for atom in shape.rule.conclusions
+        ]
+        concluded = "\nUNION ALL\n".join(selects) or f"SELECT head, relation, tail FROM {active}"
+        triple = ("new.head", "new.relation", "new.tail")
+        barred = (active, "kgsql_store.known_false", "kgsql_store.unlikely_facts")
+        return (
+            f"SELECT head, relation, tail\nFROM (\n"
+            f"    SELECT DISTINCT head, relation, tail FROM (\n{indented(indented(concluded))}\n"
+            "    ) AS concluded\n) AS new\nWHERE "
+            + "\n  AND ".join(f"NOT {contains(table, triple)}" for table in barred)
+        )

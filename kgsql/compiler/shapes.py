@@ -13,6 +13,11 @@ _VARIABLE_NAMES = ["X", "Y", *"ABCDEFGHIJKLMNOPQRSTUVW", *(f"Z{n}" for n in rang
 _SLOT = re.compile(r"\b[rc]\d+\b")
 
 
+def slot_place(slot: str) -> tuple[str, int]:
+    """The list of the rule table that holds a slot's id, and its position there, from 1."""
+    return "relations" if slot[0] == "r" else "constants", int(slot[1:])
+
+
 @dataclass(frozen=True)
 class Shape:
     """A rule over slots: atom i has the relation `r<i>`, and the constants are `c1`, `c2`, ..."""
@@ -68,6 +73,11 @@ class Shape:
     def slots(self) -> list[str]:
         """The columns of a table of rules of this shape."""
         return [atom.relation for atom in self.rule.atoms] + [c.name for c in self.constants]
+
+    @property
+    def body_slots(self) -> list[str]:
+        """Those that decide where a rule matches: all but the relations that it concludes."""
+        return self.slots[len(self.rule.conclusions) :]
 
     def template(self) -> tuple[str, list[str]]:
         """The text with `{}` for each slot, and the slots in that order."""

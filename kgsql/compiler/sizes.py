@@ -2,7 +2,7 @@
 
 from kgsql.compiler.joins import Join, connected_order
 from kgsql.compiler.shapes import Shape
-from kgsql.logic.tree import Atom, Term, Variable
+from kgsql.logic.tree import Atom, Variable
 
 
 def join_order(shape: Shape) -> list[Atom]:
@@ -18,8 +18,8 @@ def premise_join(shape: Shape, rules: str, facts: str, atoms: int | None, sample
     join = Join(shape, rules)
     for atom in join_order(shape)[:atoms]:
         join.add(atom, facts)
-    if sampled and shape.rule.variables:
-        start = join.term(shape.rule.variables[0])
+    for variable in filter(join.is_bound, shape.rule.variables[:1] if sampled else ()):
+        start = join.term(variable)
         # Multiplying by an odd number near 2^32 / phi scatters ids the same way on every engine.
         join.conditions.append(f"(CAST({start} AS BIGINT) * 2654435761 >> 8) % rule.stride = 0")
     return join
@@ -33,16 +33,14 @@ def size_steps(
     Each step runs the join so far, whose size is known to be within the limit, and sums the degrees
     that the next premise would multiply it by. The size of a rule past the limit is a lower bound.
     """
-    carried = ["rule_id", *shape.slots, *(["stride"] if sampled else [])]
+    carried = ["rule_id", *shape.body_slots, *(["stride"] if sampled else [])]
     columns = ", ".join(f"rule.{column}" for column in carried)
     steps: dict[str, str] = {}
-    order, bound = join_order(shape), set[Term]()
-    for done, atom in enumerate(order):
-        widens = any(isinstance(term, Variable) and term not in bound for term in atom.terms)
-        bound.update(atom.terms)
-        if not (widens or done == 0):
-            continue  # A premise with no new variable only filters.
-        join = premise_join(shape, rules, facts, done, sampled and done > 0)
+    order = join_order(shape)
+    # The first premise alone is no larger than the graph, so it counts only if nothing widens it.
+    for done in _widening(order) or [0]:
+        join = premise_join(shape, rules, facts, done, sampled)
+        atom = order[done]
         ends = zip(("head", "tail"), atom.terms, strict=False)
         keys = {"relation": f"rule.{atom.relation}"}
         keys |= {end: join.term(term) for end, term in ends if join.is_bound(term)}
@@ -52,11 +50,21 @@ def size_steps(
             "  ON " + " AND ".join(f"next.{key} = {value}" for key, value in keys.items())
         )
         size = "sum(next.degree) / rule.stride" if sampled and not done else "sum(next.degree)"
-        sql = join.select(f"{columns}, {size} AS size") + f"\nGROUP BY {columns}"
         step = f"{name}_premise_{done + 1}"
-        steps[f"{step} AS MATERIALIZED"] = sql
+        steps[step] = join.select(f"{columns}, {size} AS size") + f"\nGROUP BY {columns}"
         rules = f"(SELECT * FROM {step} WHERE size <= {limit})"
-    each = " UNION ALL ".join(f"SELECT rule_id, size FROM {step.split()[0]}" for step in steps)
-    return steps | {
-        name: f"SELECT rule_id, max(size) AS size\nFROM ({each}) AS s\nGROUP BY rule_id"
-    }
+    if len(steps) == 1:
+        return {name: steps[step]}
+    each = " UNION ALL ".join(f"SELECT rule_id, size FROM {step}" for step in steps)
+    largest = f"SELECT rule_id, max(size) AS size\nFROM ({each}) AS s\nGROUP BY rule_id"
+    return {f"{step} AS MATERIALIZED": sql for step, sql in steps.items()} | {name: largest}
+
+
+def _widening(premises: list[Atom]) -> list[int]:
+    """The positions after the first at which a premise brings a new variable. Others filter."""
+    seen = [{term for atom in premises[:n] for term in atom.terms} for n in range(len(premises))]
+    return [
+        n
+        for n, atom in enumerate(premises)
+        if n and any(isinstance(term, Variable) and term not in seen[n] for term in atom.terms)
+    ]

@@ -7,6 +7,7 @@ from typing import Any
 import duckdb
 import polars as pl
 
+from kgsql.compiler.engine import Engine
 from kgsql.compiler.joins import FREE_JOIN_ORDER, KEEP_JOIN_ORDER, written_join_order
 from kgsql.compiler.rounds import TOO_MANY_FORMULAS, Program
 from kgsql.mining.catalog import MEASURED_ORIGINS, shapes_where
@@ -16,12 +17,15 @@ from kgsql.store.database import Store
 
 Truths = Callable[[pl.DataFrame], pl.Series]
 
+RULES_TRIED_FIRST = 16
+
 
 class TooManyFormulas(Exception):
     """Raised by the SQL before a join runs. It aborts the transaction."""
 
-    def __init__(self, rule_id: int, size: int, round: int) -> None:
-        self.rule_id, self.size, self.round = rule_id, size, round
+    def __init__(self, round: int, sizes: dict[int, int]) -> None:
+        self.round = round
+        self.sizes = sizes  # The matches that each rule would make, by its id.
 
 
 def program_of(store: Store, settings: Settings, rule_id: int | None = None) -> Program:
@@ -53,10 +57,11 @@ def ground(store: Store, program: Program, rounds: int) -> None:
             for statement in statements(program, rounds):
                 store.run(statement)
     except duckdb.InvalidInputException as error:
-        refusal = re.search(rf"{TOO_MANY_FORMULAS} (\d+) (\d+) (\d+)", str(error))
+        refusal = re.search(rf"{TOO_MANY_FORMULAS} (\d+)", str(error))
         if not refusal:
             raise
-        raise TooManyFormulas(*map(int, refusal.groups())) from None
+        sizes = re.findall(r"rule (\d+) makes (\d+)", str(error))
+        raise TooManyFormulas(int(refusal[1]), {int(id): int(n) for id, n in sizes}) from None
 
 
 def bar_unlikely_facts(store: Store, program: Program, settings: Settings, truths: Truths) -> None:
@@ -71,34 +76,49 @@ def bar_unlikely_facts(store: Store, program: Program, settings: Settings, truth
         store.insert("unlikely_facts", new.filter(truths(new) < settings.min_truth))
 
 
-def summary(store: Store, program: Program, last_round: int) -> dict[str, Any]:
-    """Formulas and derived facts in each round, and whether more rounds could find more."""
-    rounds = store.rows(
+def summary(store: Store, engine: Engine, settings: Settings) -> dict[str, Any]:
+    """What each round found, and whether it is `unfinished` for `given` or `measured` rules."""
+    rounds = engine.frame(
         """
-        SELECT round, formulas, coalesce(derived, 0)
-        FROM (SELECT round, count(*) AS formulas FROM kgsql_store.formulas GROUP BY round)
-        LEFT JOIN (SELECT round, count(*) AS derived FROM kgsql_store.derived_facts GROUP BY round)
-            USING (round)
+        SELECT round, formulas, coalesce(derived, 0) AS derived
+        FROM (SELECT round, count(*) AS formulas FROM kgsql_store.formulas GROUP BY round) AS f
+        LEFT JOIN (
+            SELECT round, count(*) AS derived FROM kgsql_store.derived_facts GROUP BY round
+        ) AS d USING (round)
         ORDER BY round
         """
     )
+    ((rules, measured),) = store.rows(
+        f"SELECT count(*), count(*) FILTER (origin IN {MEASURED_ORIGINS}) "
+        "FROM kgsql_store.rules WHERE grounded"
+    )
+    unfinished = None
+    if rounds.filter(round=settings.rounds)["derived"].sum():
+        if _given_rules_derive_more(store, engine, settings):
+            unfinished = "given"
+        elif measured:
+            unfinished = "measured"
     return {
-        "rules": store.value(f"SELECT count(*) FROM kgsql_store.rules WHERE {program.where}"),
-        "formulas": sum(formulas for _, formulas, _ in rounds),
-        "derived_facts": sum(derived for _, _, derived in rounds),
-        "rounds": rounds,
-        "unfinished": _unfinished(store, program, last_round),
+        "rules": rules,
+        "formulas": rounds["formulas"].sum(),
+        "derived_facts": rounds["derived"].sum(),
+        "rounds": rounds.rows(),
+        "unfinished": unfinished,
     }
 
 
-def _unfinished(store: Store, program: Program, last_round: int) -> str | None:
-    """Whether `given` rules, or only `measured` ones, read a fact that the last round derived."""
-    for kind, test in (("given", "NOT IN"), ("measured", "IN")):
-        if store.value(
-            "SELECT count(*) FROM kgsql_store.rules JOIN kgsql_store.shapes USING (shape) "
-            f"WHERE {program.where} AND origin {test} {MEASURED_ORIGINS} AND len(conclusions) > 0 "
-            "AND list_has_any(relations[len(conclusions) + 1:], (SELECT list(DISTINCT relation) "
-            f"FROM kgsql_store.derived_facts WHERE round = {last_round}))"
-        ):
-            return kind
-    return None
+def _given_rules_derive_more(store: Store, engine: Engine, settings: Settings) -> bool:
+    """Try one more round. Mined rules are left out, since nobody waits for their fixed point."""
+    where = f"grounded AND origin NOT IN {MEASURED_ORIGINS} AND shape NOT LIKE ':-%'"
+    ids = store.rows(f"SELECT rule_id FROM kgsql_store.rules WHERE {where} ORDER BY support DESC")
+    # One new fact settles it, and a few of the rules usually find one at far less cost.
+    for tried in filter(None, (ids[:RULES_TRIED_FIRST], ids[RULES_TRIED_FIRST:])):
+        picked = f"rule_id IN ({', '.join(str(id) for (id,) in tried)})"
+        program = Program(shapes_where(store, picked), picked, settings.max_formulas)
+        with written_join_order(store):
+            sizes = engine.frame(program.sizes_sql(settings.rounds + 1))
+            if sizes["size"].sum() > settings.max_formulas or len(
+                engine.frame(program.round_sql(settings.rounds + 1) + "\nLIMIT 1")
+            ):
+                return True
+    return False

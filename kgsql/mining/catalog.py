@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from kgsql.compiler.shapes import Shape
+from kgsql.compiler.orientation import orient
+from kgsql.compiler.shapes import Shape, slot_place
 from kgsql.logic.printer import print_constant, print_relation
 from kgsql.store.database import Store
 
@@ -31,21 +32,20 @@ class RuleBatch:
         """From a frame with a column for each slot."""
         lists = {}
         for name in ("relations", "constants"):
-            slots = [slot for slot in shape.slots if _list_of(slot) == name]
+            slots = [slot for slot in shape.slots if slot_place(slot)[0] == name]
             lists[name] = pl.concat_list(slots).cast(IDS) if slots else pl.lit([], IDS)
         return RuleBatch(shape, rules.with_columns(**lists).drop(shape.slots))
 
-    def slots(self) -> pl.DataFrame:
-        """The reverse: a column for each slot."""
-        return self.rules.select(_slot(slot).alias(slot) for slot in self.shape.slots)
-
-
-def _list_of(slot: str) -> str:
-    return "relations" if slot[0] == "r" else "constants"
+    def oriented_slots(self) -> pl.DataFrame:
+        """A column for each slot of the oriented shape."""
+        turned = orient(self.shape)
+        slots = {slot: _slot(turned.sources[slot]) for slot in turned.shape.slots}
+        return self.rules.select(**slots | {slot: ~slots[slot] for slot in turned.reversed})
 
 
 def _slot(slot: str) -> pl.Expr:
-    return pl.col(_list_of(slot)).list.get(int(slot[1:]) - 1)
+    column, position = slot_place(slot)
+    return pl.col(column).list.get(position - 1)
 
 
 def by_shapes(rules: pl.DataFrame) -> list[RuleBatch]:
@@ -77,7 +77,7 @@ def spell(store: Store, batches: Iterable[RuleBatch]) -> pl.DataFrame:
         )
 
     def name_in(slot: str) -> pl.Expr:
-        return _slot(slot).replace_strict(*printed[_list_of(slot)])
+        return _slot(slot).replace_strict(*printed[slot_place(slot)[0]])
 
     frames = []
     for batch in batches:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from kgsql.compiler.joins import written_join_order
+from kgsql.compiler.engine import Engine
 from kgsql.compiler.shapes import Shape, X, Y
 from kgsql.logic.tree import Atom, Rule
 from kgsql.mining.catalog import RuleBatch
 from kgsql.settings import Settings
-from kgsql.store.database import Store, read_sql
+from kgsql.store.database import read_sql
 
 # Lookups of an edge that the search for support may make before it samples the facts.
 PROBES = 40_000_000
@@ -19,11 +19,11 @@ def candidates_sql(settings: Settings) -> str:
     return read_sql("closed_rules").format(probes=PROBES, **settings.of_stage("mine"))
 
 
-def closed_candidates(store: Store, concluded: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def closed_candidates(engine: Engine, concluded: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """The rules that may meet the thresholds. `concluded` holds their relations' sizes."""
     concluded = concluded.with_columns(by_tail=pl.col("tails") > pl.col("heads"))
-    with store.using(kgsql_concluded=concluded), written_join_order(store):
-        return store.frame(candidates_sql(settings))
+    with engine.using(kgsql_concluded=concluded):
+        return engine.frame(candidates_sql(settings))
 
 
 def by_shape(candidates: pl.DataFrame, max_body: int) -> Iterator[RuleBatch]:

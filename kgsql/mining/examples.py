@@ -3,6 +3,7 @@
 import polars as pl
 
 from kgsql.compiler.joins import contains, written_join_order
+from kgsql.compiler.orientation import orient
 from kgsql.compiler.shapes import Shape
 from kgsql.compiler.sizes import premise_join
 from kgsql.logic.tree import Atom
@@ -31,9 +32,9 @@ def examples(store: Store, rule_id: int, top: int) -> pl.DataFrame:
     shape = batch.shape
     by_tail = rule.select(pl.col("pca_body_size") != pl.col("head_body_size")).item()
     with written_join_order(store):
-        slots = with_strides(store, batch)
+        slots = with_strides(store, orient(shape).shape, batch.oriented_slots())
         sql = _drawn_sql(shape, by_tail, top * DRAWN_FOR_AN_EXAMPLE)
-        drawn = dict(query_rules(store, slots, {}, sql).iter_rows())
+        drawn = dict(query_rules(store, {}, sql, kgsql_rules=slots).iter_rows())
 
     def triples(atoms: tuple[Atom, ...], bindings: list[int]) -> list[Triple]:
         entities, relations = [*bindings, *rule["constants"][0], 0], rule["relations"][0]
@@ -66,7 +67,7 @@ def examples(store: Store, rule_id: int, top: int) -> pl.DataFrame:
 
 def _drawn_sql(shape: Shape, by_tail: bool, count: int) -> str:
     """The bindings of some matches, by how their conclusions stand with the known facts."""
-    join = premise_join(shape, "kgsql_rules", "facts", None, sampled=True)
+    join = premise_join(orient(shape).shape, "kgsql_rules", "facts", None, sampled=True)
     triples = [join.triple(atom) for atom in shape.rule.conclusions]
     known = [contains("facts", triple) for triple in triples]
     false = [contains("kgsql_store.known_false", triple) for triple in triples]
@@ -76,7 +77,9 @@ def _drawn_sql(shape: Shape, by_tail: bool, count: int) -> str:
         f"WHEN {' AND '.join(false) or 'true'} THEN 'false' "
         f"WHEN {' OR '.join(other) or 'false'} THEN 'other' ELSE '' END"
     )
-    matches = join.select(f"{standing} AS standing, {join.bindings()} AS bindings")
+    matches = join.select(
+        f"{standing} AS standing, {join.bindings(shape.rule.variables)} AS bindings"
+    )
     return (
         f"SELECT standing, arg_min(bindings, hash(bindings), {count}) FROM ({matches}) "
         "GROUP BY standing"

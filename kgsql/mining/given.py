@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from kgsql.compiler.engine import Engine
+from kgsql.compiler.joins import written_join_order
 from kgsql.compiler.shapes import Shape
 from kgsql.logic.printer import print_rule
 from kgsql.logic.tree import Statement
@@ -68,7 +70,8 @@ def keep_figures_current(store: Store) -> bool:
     return True
 
 
-def remeasure(store: Store, where: str) -> None:
+def remeasure(store: Store, where: str, engine: Engine | None = None) -> None:
+    """Count the figures of the given rules. `engine` holds the facts, if the store does not."""
     if not figures_are_current(store):
         where = "true"
     where = f"origin <> 'mined' AND {where}"
@@ -78,11 +81,11 @@ def remeasure(store: Store, where: str) -> None:
     store.set_meta("digest:measured", digest_of(store, "train"))
     if rules.is_empty():
         return
-    sizes = relation_sizes(store)
-    figures = pl.concat(
-        with_ratios(measure(store, batch, "kgsql_store.known_false"), sizes).rules
-        for batch in catalog.by_shapes(rules)
-    )
+    engine = engine or store
+    sizes = relation_sizes(engine)
+    with written_join_order(store):
+        batches = measure(engine, catalog.by_shapes(rules), "kgsql_store.known_false")
+    figures = pl.concat(with_ratios(batch, sizes).rules for batch in batches)
     with store.using(kgsql_figures=figures):
         changes = ", ".join(f"{name} = measured.{name}" for name in FIGURES)
         store.run(

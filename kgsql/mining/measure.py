@@ -1,26 +1,30 @@
 """Counting the figures of rules in SQL: exactly, or on a sample where a join is too large."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
+from kgsql.compiler.engine import Engine
 from kgsql.compiler.figures import figures_sql
-from kgsql.compiler.joins import with_sql, written_join_order
+from kgsql.compiler.joins import with_sql
+from kgsql.compiler.orientation import both_ways_sql, orient
+from kgsql.compiler.shapes import Shape
 from kgsql.compiler.sizes import size_steps
 from kgsql.logic.tree import Variable
 from kgsql.mining.catalog import RuleBatch
 from kgsql.progress import track
-from kgsql.store.database import Store
 
 COUNTS = ("support", "body_size", "head_body_size", "tail_body_size")
 FIGURES = (*COUNTS, "pca_body_size", "head_coverage", "sampled", "refuted")
 
 MATCHES_FOR_A_RULE = 10_000_000
-MATCHES_FOR_A_SHAPE = 60_000_000
+MATCHES_FOR_A_SHAPE = 150_000_000
 MATCHES_AT_ONCE = 5_000_000  # Bounds the memory that DISTINCT needs.
 
 
-def relation_sizes(store: Store) -> pl.DataFrame:
+def relation_sizes(engine: Engine) -> pl.DataFrame:
     """The known `facts` of each `relation`, and their distinct `heads` and `tails`."""
-    return store.frame(
+    return engine.frame(
         "SELECT relation, count(*) AS facts, count(DISTINCT head) AS heads, "
         "count(DISTINCT tail) AS tails FROM kgsql_store.known GROUP BY relation"
     )
@@ -44,58 +48,85 @@ def with_ratios(batch: RuleBatch, sizes: pl.DataFrame) -> RuleBatch:
     return RuleBatch(batch.shape, rules.drop(sizes.columns))
 
 
-def measure(store: Store, batch: RuleBatch, false_facts: str | None = None) -> RuleBatch:
-    """The rules with their counts, and `sampled` where those are estimates."""
-    shape = batch.shape
-    with written_join_order(store):
-        rules = with_strides(store, batch)
-        parts = rules.with_columns(part=pl.col("size").cum_sum() // MATCHES_AT_ONCE)
-        figures = f"FROM ({figures_sql(shape, 'kgsql_rules', 'facts', false_facts)})"
-        counted = pl.concat(
-            query_rules(store, part, {}, figures)
-            for part in track(parts.partition_by("part"), f"counting {shape.text}")
+def measure(
+    engine: Engine, batches: Sequence[RuleBatch], false_facts: str | None = None
+) -> list[RuleBatch]:
+    """The rules with their counts, and `sampled` where those are estimates.
+
+    In DuckDB, call it within `written_join_order`.
+    """
+    groups: dict[Shape, list[pl.DataFrame]] = {}
+    for n, batch in enumerate(batches):
+        rules = batch.oriented_slots().with_columns(batch=n)
+        groups.setdefault(orient(batch.shape).shape, []).append(rules)
+    counts = {
+        n: counted.drop("batch")
+        for shape, frames in track(list(groups.items()), "measuring rules")
+        for (n,), counted in _counts(engine, shape, pl.concat(frames), false_facts).group_by(
+            "batch"
         )
-    counts = rules.join(counted, "rule_id", "left").sort("rule_id")
-    return RuleBatch(
-        shape,
-        batch.rules.with_columns(
-            counts.select(
-                pl.col(*COUNTS, *["refuted"] * bool(false_facts)).fill_null(0).cast(pl.Int64)
-                * pl.col("stride"),
-                sampled=pl.col("stride") > 1,
-            )
-        ),
+    }
+    return [RuleBatch(b.shape, b.rules.with_columns(counts[n])) for n, b in enumerate(batches)]
+
+
+def _counts(
+    engine: Engine, shape: Shape, rules: pl.DataFrame, false_facts: str | None
+) -> pl.DataFrame:
+    bodies = with_strides(engine, shape, rules.select(shape.body_slots).unique().sort(pl.all()))
+    bodies = bodies.with_columns(part=pl.col("size").cum_sum() // MATCHES_AT_ONCE)
+    rules = rules.join(bodies.rename({"rule_id": "body"}), shape.body_slots, maintain_order="left")
+    rules = rules.with_columns(rule_id=pl.int_range(pl.len()))
+    sql = figures_sql(shape, "kgsql_bodies", "kgsql_rules", "facts", false_facts)
+    totals = pl.concat(
+        query_rules(
+            engine,
+            {},
+            f"SELECT * FROM ({sql}) AS figures",
+            kgsql_bodies=bodies.filter(part=part),
+            kgsql_rules=rules.filter(part=part),
+        )
+        for part in track(bodies["part"].unique().to_list(), f"counting {shape.text}")
     )
+    names = [*COUNTS, "refuted"] if false_facts else COUNTS
+
+    def count(name: str) -> pl.Expr:
+        found = totals.filter(figure=name)
+        total = pl.col("rule_id").replace_strict(
+            found["rule_id"], found["total"], default=0, return_dtype=pl.Int64
+        )
+        return (total * pl.col("stride")).alias(name)
+
+    return rules.select("batch", *map(count, names), sampled=pl.col("stride") > 1)
 
 
-def with_strides(store: Store, batch: RuleBatch) -> pl.DataFrame:
-    """The rules' slots, and a `stride` for each that makes the `size` of its join affordable."""
-    shape = batch.shape
-    rules = batch.slots().with_columns(
+def with_strides(engine: Engine, shape: Shape, bodies: pl.DataFrame) -> pl.DataFrame:
+    """Give each row of slots a `stride` that makes the `size` of its join affordable."""
+    bodies = bodies.with_columns(
         rule_id=pl.int_range(pl.len()), stride=pl.lit(1, pl.Int64), size=0.0
     )
     limit = MATCHES_FOR_A_RULE
-    steps = size_steps(shape, "sizes", "kgsql_rules", "facts", limit, sampled=True)
+    steps = size_steps(shape, "sizes", "kgsql_bodies", "facts", limit, sampled=True)
+    query = "SELECT rule_id, CAST(size AS DOUBLE) AS size FROM sizes"
     while True:
-        sizes = query_rules(store, rules, steps, "SELECT rule_id, size::DOUBLE AS size FROM sizes")
-        rules = rules.drop("size").join(sizes, "rule_id", "left").fill_null(0)
-        while rules["size"].clip(upper_bound=limit).sum() > MATCHES_FOR_A_SHAPE:
+        sizes = query_rules(engine, steps, query, kgsql_bodies=bodies)
+        bodies = bodies.drop("size").join(sizes, "rule_id", "left", maintain_order="left")
+        bodies = bodies.fill_null(0)
+        while bodies["size"].clip(upper_bound=limit).sum() > MATCHES_FOR_A_SHAPE:
             limit //= 2
         excess = (pl.col("size") / max(limit, 100)).ceil().cast(pl.Int64).clip(lower_bound=1)
-        unsure = (rules["size"] > MATCHES_FOR_A_RULE).any()
-        rules = rules.with_columns(stride=pl.col("stride") * excess, size=pl.col("size") / excess)
+        # Past the limit a size is only a lower bound, and a sample may have caught a hub.
+        unsure = (bodies["size"] > MATCHES_FOR_A_RULE).any()
+        bodies = bodies.with_columns(stride=pl.col("stride") * excess, size=pl.col("size") / excess)
         if not unsure:
-            return rules
+            return bodies
 
 
 def query_rules(
-    store: Store, rules: pl.DataFrame, steps: dict[str, str], query: str
+    engine: Engine, steps: dict[str, str], query: str, **rules: pl.DataFrame
 ) -> pl.DataFrame:
-    """Run SQL that reads the rules as `kgsql_rules`, and their relations' known `facts`."""
-    used = pl.concat(rules[slot] for slot in rules.select("^r\\d+$").columns).unique()
-    facts = (
-        "SELECT head, relation, tail FROM kgsql_store.known "
-        f"WHERE relation IN ({', '.join(map(str, used))})"
-    )
-    with store.using(kgsql_rules=rules):
-        return store.frame(with_sql({"facts AS MATERIALIZED": facts} | steps, query))
+    """Run SQL that reads frames of oriented rules, and the known `facts` of their relations."""
+    slots = (column for frame in rules.values() for column in frame.select(r"^r\d+$"))
+    used = ", ".join(map(str, pl.concat(slots).unique().sort()))
+    facts = {"facts AS MATERIALIZED": both_ways_sql("kgsql_store.known", used)}
+    with engine.using(**rules):
+        return engine.frame(with_sql(facts | steps, query))

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from kgsql.compiler.engine import Engine
+from kgsql.compiler.joins import written_join_order
 from kgsql.mining import catalog
 from kgsql.mining.catalog import RuleBatch
 from kgsql.mining.closed import by_shape, closed_candidates
@@ -14,20 +16,29 @@ from kgsql.store.database import Store
 from kgsql.store.graph import Graph, Numbering
 
 
-def mine(store: Store, settings: Settings) -> None:
-    """Replace the mined rules. A rule that is found again keeps its id and its weight."""
-    sizes = relation_sizes(store)
-    concluded = sizes
+def mine(store: Store, settings: Settings, engine: Engine | None = None) -> None:
+    """Replace the mined rules. A rule that is found again keeps its id and its weight.
+
+    `engine` holds the facts, if the store does not.
+    """
+    engine = engine or store
+    concluded = sizes = relation_sizes(engine)
     if settings.target:
-        targets = store.frame("SELECT id AS relation, name FROM kgsql_store.relations")
+        names = store.frame("SELECT id AS relation, name FROM kgsql_store.relations")
         concluded = sizes.join(
-            targets.filter(pl.col("name").is_in(settings.target)), "relation", "semi"
+            names.filter(pl.col("name").is_in(settings.target)), "relation", "semi"
         )
-    batches = [
-        RuleBatch(batch.shape, with_ratios(batch, sizes).rules.filter(_good_enough(settings)))
-        for batch in (_candidates(store, concluded, settings) if settings.mine else ())
-    ]
-    replace_mined(store, batches)
+    batches = []
+    if settings.mine and len(concluded):
+        longest = settings.max_body or (2 if settings.paper else None)
+        with written_join_order(store):
+            candidates = closed_candidates(engine, concluded, settings)
+            batches = measure(engine, list(by_shape(candidates, longest or 2)))
+        batches += _walked_rules(store, concluded, longest, settings)
+    good = _good_enough(settings)
+    replace_mined(
+        store, [RuleBatch(b.shape, with_ratios(b, sizes).rules.filter(good)) for b in batches]
+    )
 
 
 def replace_mined(store: Store, batches: list[RuleBatch]) -> None:
@@ -48,12 +59,12 @@ def replace_mined(store: Store, batches: list[RuleBatch]) -> None:
     catalog.record_digest(store)
 
 
-def _candidates(store: Store, concluded: pl.DataFrame, settings: Settings) -> Iterator[RuleBatch]:
-    longest = settings.max_body or (2 if settings.paper else None)
-    for batch in by_shape(closed_candidates(store, concluded, settings), longest or 2):
-        yield measure(store, batch)
+def _walked_rules(
+    store: Store, concluded: pl.DataFrame, longest: int | None, settings: Settings
+) -> Iterator[RuleBatch]:
+    """Long paths and rules with constants, which are found by walking the graph in memory."""
     with_constants = not settings.paper if settings.constants is None else settings.constants
-    if concluded.is_empty() or not (with_constants or longest is None or longest > 2):
+    if not (with_constants or longest is None or longest > 2):
         return
 
     # Compiled kernels take a moment to load, which closed rules alone do not need.

@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from kgsql.grounding import rgig
-from kgsql.grounding.hubs import demote_or_refuse
+from kgsql.grounding.hubs import Overflow
 from kgsql.grounding.rgig import TooManyFormulas, Truths
 from kgsql.mining import catalog, doubts, given, miner
 from kgsql.progress import log
@@ -52,7 +52,7 @@ def ground(database: Database, settings: Settings, truths: Truths | None = None)
                 catalog.assign_roles(store, "true")  # A rule that was demoted may fit now.
                 catalog.demote(store, demoted)
                 if excess:
-                    demoted += _demote(store, settings, excess, quiet=False)
+                    demoted += Overflow(store, settings, excess).demote_or_refuse()
                 detail = _ground(store, settings, truths) | {"demoted": demoted}
                 stages.record(store, "ground", settings, started, detail)
         except TooManyFormulas as error:
@@ -68,7 +68,7 @@ def ground_scratch(store: Store, settings: Settings) -> None:
         try:
             rgig.ground(store, rgig.program_of(store, settings), settings.rounds)
         except TooManyFormulas as excess:
-            _demote(store, settings, excess, quiet=True)
+            Overflow(store, settings, excess).demote_or_refuse(quiet=True)
         else:
             return
 
@@ -78,19 +78,13 @@ def _measure_given_rules(store: Store, quiet: bool = False) -> None:
         doubts.report_stored(store)
 
 
-def _demote(store: Store, settings: Settings, excess: TooManyFormulas, quiet: bool) -> list[str]:
-    texts = [demote_or_refuse(store, rgig.program_of(store, settings), excess, quiet)]
-    catalog.demote(store, texts)
-    return texts
-
-
 def _ground(store: Store, settings: Settings, truths: Truths | None) -> dict[str, Any]:
     program = rgig.program_of(store, settings)
     store.clear("unlikely_facts")
     if truths and settings.min_truth > 0:
         rgig.bar_unlikely_facts(store, program, settings, truths)
     rgig.ground(store, program, settings.rounds)
-    return rgig.summary(store, program, settings.rounds)
+    return rgig.summary(store, store, settings)
 
 
 def _report(detail: dict[str, Any], settings: Settings, seconds: float) -> None:
@@ -98,8 +92,8 @@ def _report(detail: dict[str, Any], settings: Settings, seconds: float) -> None:
         f"Grounded {detail['rules']:,} rules in {seconds:.1f} s: "
         f"{detail['formulas']:,} formulas and {detail['derived_facts']:,} derived facts."
     )
-    ended = f"Grounding stopped after round {settings.rounds}, before the fixed point"
+    ended = f"Grounding stopped after round {settings.rounds}"
     if detail["unfinished"] == "given":
-        log.warning("%s: your rules would derive more facts. Raise --rounds.", ended)
+        log.warning("%s, before the fixed point: your rules derive more. Raise --rounds.", ended)
     elif detail["unfinished"] == "measured":
-        log.info("%s of the mined rules. Later rounds would add mostly noise.", ended)
+        log.info("%s, in which mined rules still derived facts.", ended)
