@@ -29,7 +29,7 @@ def print_rows(rows: pl.DataFrame, output_format: str = "table") -> None:
     elif output_format == "json":
         click.echo(_portable(rows).write_json())
     elif rows.width:
-        from kgsql.review.spreadsheet import spreadsheet_safe
+        from kgsql.sources.spreadsheet import spreadsheet_safe
 
         click.echo(spreadsheet_safe(rows).write_csv(), nl=False)
 

@@ -1,14 +1,23 @@
 -- One fact for each triple and split. False overrides true; otherwise the highest truth wins,
--- and among equals the first source.
+-- and among equals the first source. Most triples are stated once, and need no grouping.
 DELETE FROM kgsql_store.facts;
 
 INSERT INTO kgsql_store.facts BY NAME
+WITH stated AS NOT MATERIALIZED (
+    SELECT
+        head, relation, tail, split, truth, source_id,
+        source_id IN (SELECT source_id FROM kgsql_store.sources WHERE reviewed) AS reviewed,
+        hash(head, relation, tail) AS triple
+    FROM kgsql_store.assertions
+),
+repeated AS MATERIALIZED (SELECT triple FROM stated GROUP BY triple HAVING count(*) > 1)
+SELECT * EXCLUDE (triple) FROM stated ANTI JOIN repeated USING (triple)
+UNION ALL
 SELECT
     head, relation, tail, split,
-    CASE WHEN min(truth) = 0 THEN 0 ELSE max(truth) END AS truth,
-    arg_min(source_id, (CASE WHEN truth = 0 THEN -2 ELSE -truth END, source_id)) AS source_id,
-    bool_or(reviewed) AS reviewed
-FROM kgsql_store.assertions
-JOIN kgsql_store.sources USING (source_id)
+    CASE WHEN min(truth) = 0 THEN 0 ELSE max(truth) END,
+    arg_min(source_id, (CASE WHEN truth = 0 THEN -2 ELSE -truth END, source_id)),
+    bool_or(reviewed)
+FROM stated SEMI JOIN repeated USING (triple)
 GROUP BY head, relation, tail, split
 ORDER BY relation, head, tail, split;

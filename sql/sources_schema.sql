@@ -13,14 +13,14 @@ CREATE TABLE kgsql_store.sources (
     loaded_at TIMESTAMP
 );
 
--- What each source says: one row for each source, triple and split. `facts` is resolved from these.
+-- What each source says: its distinct rows. `facts` is resolved from these.
 CREATE TABLE kgsql_store.assertions (
     source_id INTEGER NOT NULL,
     head INTEGER NOT NULL,
     relation INTEGER NOT NULL,
     tail INTEGER NOT NULL,
     truth FLOAT NOT NULL,
-    split VARCHAR NOT NULL
+    split ENUM ('train', 'valid', 'test') NOT NULL
 );
 
 -- The same for display names, from which `labels` is resolved.

@@ -17,10 +17,10 @@ import pyarrow as pa
 from kgsql.errors import KgsqlError
 from kgsql.review.ntriples import ntriples_blocks
 from kgsql.review.queries import reads_results
-from kgsql.review.spreadsheet import spreadsheet_safe
 from kgsql.sources import OUTPUT_FORMATS, postgres
 from kgsql.sources.cells import column_types, explained, is_nested, scratch_table
 from kgsql.sources.files import COMPRESSIONS, format_of
+from kgsql.sources.spreadsheet import spreadsheet_safe
 from kgsql.sources.tables import QUERY_REMEDY, subquery, table_name_parts
 from kgsql.store.database import Store, quote_identifier, quote_text
 from kgsql.store.search_path import views_on_search_path
@@ -49,18 +49,11 @@ def export_to_file(
         _draft_for_stdout() if target == "-" else _draft_for(path, replace) as draft,
         _rows_of(store, what) as table,
     ):
-        if output_format in ("parquet", "jsonl"):
-            how = "parquet" if output_format == "parquet" else "json"
-            store.run(f"COPY {table} TO {quote_text(str(draft))} (FORMAT {how})")
+        if output_format == "parquet":
+            store.run(f"COPY {table} TO {quote_text(str(draft))} (FORMAT parquet)")
         else:
-            batches = _batches(store, table)
-            blocks = (
-                _csv_blocks(batches)
-                if output_format == "csv"
-                else ntriples_blocks(batches, base_iri)
-            )
             with pa.output_stream(str(draft)) as stream:
-                for block in blocks:
+                for block in _text_blocks(store, table, output_format, base_iri):
                     stream.write(block.encode())
         count: int = store.value(f"SELECT count(*) FROM {table}")
     return count
@@ -119,17 +112,24 @@ def _in_portable_types(store: Store, table: str, kept: re.Pattern[str] = _PLAIN_
     return f"SELECT {', '.join(columns)} FROM {table}"
 
 
-def _batches(store: Store, table: str) -> Iterator[pl.DataFrame]:
+def _text_blocks(store: Store, table: str, output_format: str, base_iri: str) -> Iterator[str]:
+    if output_format == "jsonl":
+        lines = f"SELECT to_json({table}) || chr(10) FROM {table}"
+        return (batch.to_series().str.join().item() for batch in _batches(store, lines))
+    batches = _batches(store, _in_portable_types(store, table))
+    if output_format == "nt":
+        return ntriples_blocks(batches, base_iri)
+    return (
+        spreadsheet_safe(batch).write_csv(include_header=number == 0)
+        for number, batch in enumerate(batches)
+    )
+
+
+def _batches(store: Store, query: str) -> Iterator[pl.DataFrame]:
     """The first batch is empty, so that a result without rows still has its columns."""
-    reader = store.connection.sql(_in_portable_types(store, table)).to_arrow_reader(_BATCH_ROWS)
-    with reader:
+    with store.connection.sql(query).to_arrow_reader(_BATCH_ROWS) as reader:
         yield pl.DataFrame(reader.schema.empty_table())
         yield from map(pl.DataFrame, reader)
-
-
-def _csv_blocks(batches: Iterator[pl.DataFrame]) -> Iterator[str]:
-    for number, batch in enumerate(batches):
-        yield spreadsheet_safe(batch).write_csv(include_header=number == 0)
 
 
 @contextmanager

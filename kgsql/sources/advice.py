@@ -4,7 +4,7 @@ from kgsql.logic.text import shorten
 from kgsql.progress import log
 from kgsql.sources.options import ReadOptions
 from kgsql.sources.rows import Rows
-from kgsql.store.database import Store, quote_text
+from kgsql.store.database import Store, quote_text, read_sql
 
 _SPELLINGS_OF_NULL = ("NULL", "null", "NA", "N/A", "\\N")
 
@@ -13,19 +13,48 @@ def advise(store: Store, rows: Rows, options: ReadOptions) -> None:
     """Call before the rows' names get their ids."""
     if rows.cells.header is None and options.header is None:
         _doubt_first_row(store, rows)
+    if rows.unary and rows.cells.counts_lines and not (options.delimiter or rows.typed):
+        _doubt_one_column(store, rows)
     if rows.unused and not rows.cells.reviewed:
         log.info("%s: columns not used: %s.", rows.place, shorten(", ".join(rows.unused)))
     for column in rows.typed[1:]:
         log.info("%s: %s(%s, %s)", rows.place, column.relation, rows.typed[0].type, column.type)
-        null = store.value(
-            f"SELECT c{column.position} FROM ({rows.cells.sql}) "
-            f"WHERE c{column.position} IN ({', '.join(map(quote_text, _SPELLINGS_OF_NULL))}) LIMIT 1"
-        )
-        if null:
+        cell, nulls = column.key_sql, ", ".join(map(quote_text, _SPELLINGS_OF_NULL))
+        if null := store.value(
+            f"SELECT {cell} FROM ({rows.cells.sql}) WHERE {cell} IN ({nulls}) LIMIT 1"
+        ):
             log.warning(
                 f"{rows.place}: {column.type}:{null} is now an entity. "
                 f"If {null} means an empty cell, load again with --null '{null}'."
             )
+
+
+def advise_on_staged(store: Store, name: str) -> None:
+    """Call once the staged facts and labels are part of the source `name`."""
+    ((overruled, denier),) = store.rows(read_sql("overruled_facts"))
+    if overruled:
+        log.warning(
+            f"{name}: {denier} gives {overruled:,} of these facts as false, and false overrides "
+            "true. `kgsql sources drop` undoes a load."
+        )
+    label = store.value(
+        "SELECT min(name) FROM kgsql_new_labels HAVING NOT bool_or("
+        "name IN (SELECT name FROM kgsql_store.entities WHERE id > 0) "
+        "OR name IN (SELECT name FROM kgsql_store.relations))"
+    )
+    if label is not None and store.rows("FROM kgsql_store.assertions LIMIT 1"):
+        log.warning(
+            f"{name}: none of the labels is for a name in the graph; one is for {shorten(label)}. "
+            "If the columns are the wrong ones, use --head-column and --label-column."
+        )
+
+
+def _doubt_one_column(store: Store, rows: Rows) -> None:
+    if store.value(f"SELECT bool_and(regexp_matches(head, '[,;]')) FROM ({rows.sql})"):
+        log.warning(
+            f"{rows.place} was read as one column of names, though each holds a comma or a "
+            "semicolon. If they are pairs, drop the source and load it with --delimiter."
+        )
 
 
 def _doubt_first_row(store: Store, rows: Rows) -> None:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from kgsql.errors import KgsqlError
 from kgsql.sources.options import ReadOptions
+from kgsql.sources.postgres import is_address, parse_address
 from kgsql.sources.source import Source
 from kgsql.store.database import Store, quote_text
 
@@ -68,7 +69,7 @@ def find_earlier(
     name = new.source.name
     if named:
         earlier = next((entry for entry in recorded if entry.source.name == name), None)
-        if earlier is None or replace or _repeats(new, earlier):
+        if earlier is None or replace or repeats(new, earlier):
             return earlier
         if new.snapshot and earlier.snapshot and new.reviewed == earlier.reviewed:
             return earlier
@@ -76,7 +77,7 @@ def find_earlier(
             f"A source named {name} exists, and was read from elsewhere or with other options. "
             "Pass --replace to replace it, or choose another --name."
         )
-    if repeated := [entry for entry in recorded if _repeats(new, entry)]:
+    if repeated := [entry for entry in recorded if repeats(new, entry)]:
         return repeated[0]
     if not replace:
         return None
@@ -103,7 +104,7 @@ def _origin(entry: Recorded) -> tuple[str | None, ...]:
     return source.kind, source.location, source.options.table, source.options.query
 
 
-def _repeats(new: Recorded, earlier: Recorded) -> bool:
+def repeats(new: Recorded, earlier: Recorded) -> bool:
     """Snapshots repeat only if they hold the same rows, so that each can be undone alone."""
     return (
         _origin(new) == _origin(earlier)
@@ -114,10 +115,13 @@ def _repeats(new: Recorded, earlier: Recorded) -> bool:
 
 def _matching(name: str, recorded: list[Recorded]) -> list[Recorded]:
     path = os.path.abspath(name)
+    if is_address(name):
+        name = path = parse_address(name).public
     found = (
         [entry for entry in recorded if entry.source.name == name]
         or [entry for entry in recorded if entry.source.name.startswith(name.rstrip("/") + "/")]
         or [entry for entry in recorded if entry.source.location == path]
+        or [entry for entry in recorded if os.path.dirname(entry.source.location) == path]
     )
     if not found:
         close = difflib.get_close_matches(name, [entry.source.name for entry in recorded], n=1)

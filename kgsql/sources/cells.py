@@ -76,14 +76,14 @@ def typed_cells(store: Store, relation: str, line_column: str) -> Cells:
     )
 
 
-def unless_blank(text: str) -> str:
+def _unless_blank(text: str) -> str:
     # Blank text sorts before '!', and that test is far cheaper than trimming every name.
     return f"CASE WHEN {text} >= '!' THEN {text} WHEN trim({text}) <> '' THEN {text} END"
 
 
 def _as_text(column: str, sql_type: str) -> str:
     if sql_type not in ("FLOAT", "DOUBLE"):
-        return unless_blank(f"{column}::VARCHAR")
+        return _unless_blank(f"{column}::VARCHAR")
     # pandas turns a column of integers with gaps into floats, and 7.0 must still be the key 7.
     return (
         f"CASE WHEN {column} = trunc({column}) AND abs({column}) <= {_LARGEST_EXACT_WHOLE_NUMBER} "

@@ -92,7 +92,8 @@ def _split(records: pl.DataFrame, layout: Layout) -> pl.DataFrame:
             .when(repeats_header)
             .then(pl.lit("repeated header"))
         )
-        .drop(padding)
+        .select("line", "text", "found", "unclosed", "reason", *used)
+        .collect(engine="streaming")
     )
 
 
@@ -107,6 +108,10 @@ def _explain_ragged(ragged: pl.DataFrame, place: str, layout: Layout) -> str:
         remedy = "Mend the row"
         if layout.dialect.quotes and first["found"] > layout.width:
             remedy = f"Put double quotes around each cell that holds {layout.dialect.delimiter!r}"
+        elif not layout.dialect.quotes and '"' in first["text"]:
+            remedy = "Pass --quotes if double quotes enclose cells"
+        if first["line"] < layout.first_full_line:
+            remedy = f"Pass --skip-lines {layout.first_full_line - 1} if the file has a title"
     others = [str(line) for line in ragged["line"][1 : _LINES_NAMED + 1]]
     if len(ragged) > _LINES_NAMED + 1:
         others.append("and more")

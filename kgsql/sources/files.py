@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 
 from kgsql.errors import KgsqlError
 from kgsql.logic.text import shorten
-from kgsql.sources.cells import Cells, explained, scratch_table, typed_cells, unless_blank
+from kgsql.sources.cells import Cells, explained, scratch_table, typed_cells
 from kgsql.sources.delimited import append, delimited_cells
 from kgsql.sources.options import ReadOptions
 from kgsql.sources.rdf import rdf_cells
@@ -30,7 +30,7 @@ _FORMATS = {
     ".ttl": "ttl",
 }
 # For standard input and other names that say nothing. What matches none is delimited text.
-_FIRST_BYTES = {"parquet": rb"PAR1[\x00-\x1f]", "jsonl": rb'(\xef\xbb\xbf)?\s*\{\s*"'}
+_FIRST_BYTES = {"parquet": rb"PAR1[\x00-\x1f]", "jsonl": rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"'}
 _REMEDIES = {
     (".xlsx", ".xls", ".ods"): "Save the sheet as CSV, and load that.",
     (".zip", ".tar", ".tgz", ".xz"): "Unpack it, and load the files.",
@@ -88,9 +88,8 @@ def _json_cells(store: Store, path: Path, place: str, options: ReadOptions) -> I
     with scratch_table(store, "kgsql_json", "(line BIGINT, text VARCHAR)") as lines:
         for block in read_records(blocks, WHOLE_LINES, options.skip_lines + 1):
             append(store, lines, block)
-        for line, text in store.rows(
-            f"FROM {lines} WHERE NOT (json_valid(text) AND ltrim(text) ^@ '{{') ORDER BY line LIMIT 1"
-        ):
+        is_object = "json_valid(text) AND ltrim(text) ^@ '{'"
+        for line, text in store.rows(f"FROM {lines} WHERE NOT ({is_object}) ORDER BY line LIMIT 1"):
             raise KgsqlError(
                 f"{place}:{line}: this line is not a JSON object.\n    {shorten(text)}\n"
                 "Write one whole object on each line. For a JSON array, "
@@ -104,7 +103,7 @@ def _json_cells(store: Store, path: Path, place: str, options: ReadOptions) -> I
             )
         header = [spellings[0] for spellings, _ in keys]
         values = "".join(
-            f", {unless_blank(_json_value(spellings))} AS c{position}"
+            f", {_json_value(spellings)} AS c{position}"
             for position, (spellings, _) in enumerate(keys)
         )
         nested = frozenset(position for position, (_, is_nested) in enumerate(keys) if is_nested)
@@ -114,4 +113,5 @@ def _json_cells(store: Store, path: Path, place: str, options: ReadOptions) -> I
 
 def _json_value(spellings: list[str]) -> str:
     pointers = ("/" + key.replace("~", "~0").replace("/", "~1") for key in spellings)
-    return f"coalesce({', '.join(f'text ->> {quote_text(pointer)}' for pointer in pointers)})"
+    values = ", ".join(f"text ->> {quote_text(pointer)}" for pointer in pointers)
+    return f"nullif(trim(coalesce({values})), '')"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -28,7 +29,8 @@ class Layout:
     header_line: int  # Facts start below it.
     width: int
     padded_width: int  # With the empty cells that end every row of some files.
-    title_lines: int
+    title_lines: int = 0
+    first_full_line: int = 0  # In a file without a header: the first that has `width` cells.
 
 
 def find_layout(block: str, place: str, input_format: str | None, options: ReadOptions) -> Layout:
@@ -46,7 +48,8 @@ def find_layout(block: str, place: str, input_format: str | None, options: ReadO
             (_filled_width(r) for r in sample.values() if len(r) == padded_width), default=0
         )
         width = max(filled, min(padded_width, usual_widths(options)[0]))
-        return Layout(dialect, None, 0, width, padded_width, 0)
+        full = (line for line, row in sample.items() if len(row) == padded_width)
+        return Layout(dialect, None, 0, width, padded_width, first_full_line=next(full, 0))
 
     header = sample[header_line]
     title = {line: row for line, row in sample.items() if line < header_line}
@@ -83,7 +86,7 @@ def _has_quotes(start: str, delimiter: str, input_format: str | None, options: R
 def _sample(start: str, dialect: Dialect, first_line: int) -> Sample:
     records = next(read_records(iter([start or "\n"]), dialect, first_line)).head(_SAMPLE_ROWS)
     cells = pl.col("cells").list.eval(dialect.clean(pl.element()))
-    rows = dialect.split(records).select("line", cells).iter_rows()
+    rows = dialect.split(records).select("line", cells).collect().iter_rows()
     return {line: row for line, row in rows if any(row)}
 
 
@@ -96,8 +99,10 @@ def _fit(
     if width == 1 and dialect.delimiter != _USUAL_DELIMITER.get(input_format or "tsv"):
         return False, 0
     has_header = any(is_header(row, options) for row in list(sample.values())[:_LONGEST_TITLE])
+    if width == 1 and all(re.search(r"\S[;,]\S", row[0]) for row in sample.values()):
+        return False, 0.5
     if input_format == "tsv" and dialect.delimiter == "\t" and width in usual_widths(options):
-        return has_header, 3  # Even with one column: `Smith, Jo` is one name.
+        return has_header, 3  # Even with one column: `Smith, Jo` is one name, unlike `Ann,Bo`.
     if width == 1:
         return False, 0.5
     # Commas occur inside names and numbers, so another delimiter wins on a ragged file too.

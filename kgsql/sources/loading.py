@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ import polars as pl
 from kgsql.errors import KgsqlError
 from kgsql.progress import log
 from kgsql.sources import catalog
+from kgsql.sources.advice import advise_on_staged
 from kgsql.sources.catalog import Recorded
 from kgsql.sources.source import Source
 from kgsql.sources.staging import Staged, stage
@@ -19,7 +21,7 @@ from kgsql.store.facts import resolve_facts, resolve_labels
 
 _FACT = "head, relation, tail, truth, split"
 _COUNTS = ("read", "added", "known", "skipped", "removed")
-_LARGE_FILE_BYTES = 20_000_000
+_MANY_ROWS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -42,13 +44,9 @@ class Change:
 def load(store: Store, sources: Sequence[Source], name: str | None, replace: bool) -> pl.DataFrame:
     if name is not None and not name.strip():
         raise KgsqlError("--name needs a name.")
-    changes = []
-    for source in sources:
-        if name:
-            own_name = f"{name}/{source.name.rpartition('/')[2]}" if len(sources) > 1 else name
-            source = dataclasses.replace(source, name=own_name)
-        changes.append(_load(store, source, named=bool(name), replace=replace))
-    return _finish(store, changes)
+    if name:
+        sources = _named(sources, name)
+    return _finish(store, [_load(store, s, named=bool(name), replace=replace) for s in sources])
 
 
 def reread(store: Store, *, force: bool) -> pl.DataFrame:
@@ -69,36 +67,60 @@ def reread(store: Store, *, force: bool) -> pl.DataFrame:
             if 2 * staged.usable < entry.usable_rows and not force:
                 raise KgsqlError(
                     f"{source.name} had {entry.usable_rows:,} rows and now has {staged.usable:,}, "
-                    "so nothing was changed. Check the source, or pass --force if the loss is meant."
+                    "so nothing was changed. "
+                    "Check the source, or pass --force if the loss is meant."
                 )
             current = dataclasses.replace(entry, stamp=stamp, usable_rows=staged.usable)
             changes.append(_apply(store, current, staged, replace=True))
     return _finish(store, changes)
 
 
+def _named(sources: Sequence[Source], name: str) -> list[Source]:
+    if len(sources) == 1:
+        return [dataclasses.replace(sources[0], name=name)]
+    names = [f"{name}/{source.name.rpartition('/')[2]}" for source in sources]
+    if len(set(names)) < len(names):
+        raise KgsqlError(
+            f"--name {name} would give two sources one name. Load them one at a time, "
+            "or as one quoted glob."
+        )
+    return [dataclasses.replace(s, name=own) for s, own in zip(sources, names, strict=True)]
+
+
 def _load(store: Store, source: Source, *, named: bool, replace: bool) -> Change:
     stamp = source.stamp()  # Taken first, so that a change during the load is seen later.
-    if sum(path.stat().st_size for path, _ in source.files()) > _LARGE_FILE_BYTES:
-        log.info("Reading %s", source.name)
     with stage(store, source, with_advice=True) as staged:
         snapshot = staged.reviewed or source.kind in ("stdin", "frame")
-        stamp = _digest_of_staged(store) if snapshot else stamp
+        if snapshot and not stamp:
+            stamp = _digest_of_staged(store)
         entry = Recorded(0, source, snapshot, staged.reviewed, stamp, staged.usable)
         recorded = catalog.recorded_sources(store)
         earlier = catalog.find_earlier(entry, recorded, named=named, replace=replace)
         if earlier:
             source_id, name = earlier.source_id, earlier.source.name
-            # The same bytes under other options: the user is mending the first reading.
-            replace |= bool(stamp) and stamp == earlier.stamp
+            # The same bytes under other options on spelling: the user is mending the reading.
+            replace |= bool(stamp) and stamp == earlier.stamp and catalog.repeats(entry, earlier)
         else:
             source_id, name = catalog.new_source_id(store), catalog.free_name(source.name, recorded)
+            if replace and name != source.name:
+                log.warning(
+                    f"Nothing was replaced: {source.name} came from elsewhere. "
+                    f"To remove it, run `kgsql sources drop {shlex.quote(source.name)}`."
+                )
         renamed = dataclasses.replace(source, name=name)
         entry = dataclasses.replace(entry, source_id=source_id, source=renamed)
+        if staged.reviewed:
+            log.info("%s reads kgsql's own views, so `refresh` leaves it as it is now.", name)
         if not staged.read:
             log.warning("%s holds no rows.", name)
-        if earlier and not replace and not snapshot:
+        if earlier and not replace and snapshot:
+            # It now holds several loads, so none of them may pass for a repeat of the whole.
+            entry = dataclasses.replace(entry, stamp=None)
+        elif earlier and not replace:
             entry = _keeping_lost_facts(store, entry, earlier)
-        return _apply(store, entry, staged, replace=replace)
+        change = _apply(store, entry, staged, replace=replace)
+        advise_on_staged(store, name)
+        return change
 
 
 def _keeping_lost_facts(store: Store, entry: Recorded, earlier: Recorded) -> Recorded:
@@ -153,7 +175,7 @@ def _apply(store: Store, entry: Recorded, staged: Staged, *, replace: bool) -> C
 def _merge(
     store: Store, source_id: int, table: str, new: str, columns: str, may_go: str
 ) -> tuple[int, int, int]:
-    """Returns how many rows the source gained, how many of those others had, and how many it lost."""
+    """Returns the rows that the source gained, those of them that others had, and the lost."""
     table = f"kgsql_store.{table}"
     own = f"(FROM {table} WHERE source_id = {source_id})"
     others = f"(FROM {table} WHERE source_id <> {source_id})"
@@ -170,6 +192,8 @@ def _merge(
 
 def _finish(store: Store, changes: list[Change]) -> pl.DataFrame:
     if any(change.changes_facts for change in changes):
+        if sum(change.read for change in changes) > _MANY_ROWS:
+            log.info("Sorting the facts")
         resolve_facts(store)
     if any(change.changes_labels for change in changes):
         resolve_labels(store)

@@ -29,16 +29,16 @@ class Dialect:
     delimiter: str
     quotes: bool
 
-    def split(self, records: pl.DataFrame) -> pl.DataFrame:
+    def split(self, records: pl.DataFrame) -> pl.LazyFrame:
         """Add `cells`, a list as the file spells them, and whether a quote is `unclosed`."""
-        text = pl.col("text")
+        text, rows = pl.col("text"), records.lazy()
         if not (self.quotes and records["text"].str.contains('"', literal=True).any()):
-            return records.with_columns(cells=text.str.split(self.delimiter), unclosed=False)
+            return rows.with_columns(cells=text.str.split(self.delimiter), unclosed=False)
         cell = pl.element().str.strip_suffix(self.delimiter).str.strip_chars()
         cells = (text + self.delimiter).str.extract_all(f"{self._cell()}{self._separator()}")
         unclosed = cell.str.starts_with('"') & ~cell.str.contains(f"^{_QUOTED}$")
         unquoted = cell.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"')
-        return records.with_columns(raw=cells).select(
+        return rows.with_columns(raw=cells).select(
             *records.columns,
             cells=pl.col("raw").list.eval(
                 pl.when(cell.str.starts_with('"')).then(unquoted).otherwise(cell)
@@ -87,7 +87,10 @@ def text_blocks(path: Path, place: str, encoding: str, skip_lines: int = 0) -> I
                 text.readline()
             while block := text.read(BLOCK_CHARACTERS) + text.readline():
                 if "\0" in block:
-                    raise UnicodeError
+                    raise KgsqlError(
+                        f"{place} holds NUL bytes, which no name may. If it is UTF-16, pass "
+                        "--encoding utf-16; if it is compressed, end its name in .gz."
+                    )
                 yield block if block.endswith("\n") else block + "\n"
         except UnicodeError:
             raise KgsqlError(

@@ -57,6 +57,8 @@ class Source:
 
     def stamp(self) -> str | None:
         """It changes when a file does. A database has none: it is read each time."""
+        if self.kind == "stdin":
+            return str(self.handle.name)  # The digest of its bytes.
         if self.kind not in ("file", "glob"):
             return None
         states = [(str(path), path.stat()) for path, _ in self.files()]

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from kgsql.errors import KgsqlError
 from kgsql.logic.text import shorten
 from kgsql.logic.tree import MAX_NAME_LENGTH
+from kgsql.progress import log
 from kgsql.sources.advice import advise
 from kgsql.sources.cells import scratch_table
 from kgsql.sources.rows import Rows, readers
@@ -17,6 +18,9 @@ from kgsql.sources.source import Source
 from kgsql.store.database import Store, quote_text, read_sql
 from kgsql.store.ids import intern_entities, intern_relations
 
+_LARGE_FILE_BYTES = 20_000_000
+# For each relation and arity in the files read so far. `flawed` is the first line with a flaw.
+_TALLY = "(name VARCHAR, arity TINYINT, read BIGINT, skipped BIGINT, flawed BIGINT)"
 _FLAWS = {
     "name": (
         f"a name has more than {MAX_NAME_LENGTH:,} characters",
@@ -24,8 +28,8 @@ _FLAWS = {
     ),
     "truth": (
         "the truth is not a number from 0 to 1",
-        "Mend it. If the column is no truth, name the ones to use, with --head-column and the "
-        "like; if this row is a header, pass --header.",
+        "Mend it, or pass --null TEXT if it stands for an empty cell, or --header if this row is "
+        "a header.\nIf the column is no truth, name the others with --head-column and the like.",
     ),
     "split": (
         "the split is not train, valid or test",
@@ -49,6 +53,9 @@ class Staged:
 
 @contextmanager
 def stage(store: Store, source: Source, *, with_advice: bool) -> Iterator[Staged]:
+    if sum(path.stat().st_size for path, _ in source.files()) > _LARGE_FILE_BYTES:
+        log.info("Reading %s", source.name)
+
     def like(table: str) -> str:
         return f"AS SELECT * EXCLUDE (source_id) FROM kgsql_store.{table} LIMIT 0"
 
@@ -56,22 +63,21 @@ def stage(store: Store, source: Source, *, with_advice: bool) -> Iterator[Staged
         scratch_table(store, "kgsql_new_facts", like("assertions")),
         scratch_table(store, "kgsql_new_labels", like("source_labels")),
         scratch_table(store, "kgsql_new_skipped", like("skipped_rows")),
+        scratch_table(store, "kgsql_tally", _TALLY),
     ):
         staged = Staged()
         for reader in readers(store, source):
             with reader as rows:
                 staged.reviewed |= rows.cells.reviewed
-                checked = _checked(store, rows)
-                has_skipped = _count_facts(store, rows, checked, staged)
+                facts = _usable_facts(store, rows)
                 if with_advice:
                     advise(store, rows, source.options)
-                _stage_facts(store, rows, checked)
-                if has_skipped:
-                    _skip(store, rows, f"SELECT line, reason, head, relation, tail FROM {checked}")
+                _stage_facts(store, rows, facts)
                 if rows.labels_sql:
                     _stage_labels(store, rows, staged, counted=source.options.only_labels())
                 if rows.cells.rejects_sql:
                     staged.read += _skip(store, rows, rows.cells.rejects_sql)
+        staged.read += store.value("SELECT coalesce(sum(read), 0) FROM kgsql_tally")
         staged.skipped.update(
             dict(store.rows("SELECT reason, count(*) FROM kgsql_new_skipped GROUP BY 1 ORDER BY 1"))
         )
@@ -90,11 +96,14 @@ def _checked(store: Store, rows: Rows) -> str:
     )
 
 
-def _count_facts(store: Store, rows: Rows, checked: str, staged: Staged) -> bool:
-    """Stop at the first flaw. Returns whether some row is to be skipped."""
-    read, skipped, flawed = store.rows(
-        f"SELECT count(*), count(reason), min(line) FILTER (flaw IS NOT NULL) FROM {checked}"
-    )[0]
+def _usable_facts(store: Store, rows: Rows) -> str:
+    """Count the rows, stop at the first flaw and set the skipped ones aside. Returns the rest."""
+    checked = _checked(store, rows)
+    store.run(
+        "INSERT INTO kgsql_tally SELECT relation, if(tail IS NULL, 1, 2), count(*), count(reason), "
+        f"min(if(flaw IS NULL, NULL, line)) FROM {checked} GROUP BY 1, 2"
+    )
+    ((skipped, flawed),) = store.rows("SELECT sum(skipped), min(flawed) FROM kgsql_tally")
     if flawed is not None:
         flaw, *parts = store.rows(
             f"SELECT flaw, head, relation, tail, CASE flaw WHEN 'split' THEN split "
@@ -104,24 +113,23 @@ def _count_facts(store: Store, rows: Rows, checked: str, staged: Staged) -> bool
         cause, remedy = _FLAWS[flaw]
         shown = "  ".join(shorten(part) for part in parts if part)
         raise KgsqlError(f"{rows.at(flawed)}: {cause}.\n    {shown}\n{remedy}")
-    staged.read += read
-    return bool(skipped)
+    if not skipped:
+        return checked  # Without a filter, each later pass reads only the columns that it needs.
+    _skip(store, rows, f"SELECT line, reason, head, relation, tail FROM {checked}")
+    return f"(FROM {checked} WHERE reason IS NULL)"
 
 
-def _stage_facts(store: Store, rows: Rows, checked: str) -> None:
-    facts = f"(FROM {checked} WHERE reason IS NULL)"
+def _stage_facts(store: Store, rows: Rows, facts: str) -> None:
     intern_entities(store, f"SELECT head AS name FROM {facts} UNION ALL SELECT tail FROM {facts}")
     try:
-        intern_relations(
-            store, f"SELECT relation AS name, if(tail IS NULL, 1, 2) AS arity FROM {facts}"
-        )
+        intern_relations(store, "SELECT name, arity FROM kgsql_tally WHERE read > skipped")
     except KgsqlError as error:
         raise KgsqlError(f"{rows.place}: {error}") from None
     store.run(read_sql("stage_facts").format(facts=facts))
     for column in rows.typed:
         store.run(
             f"UPDATE kgsql_store.entities SET type = {quote_text(column.type)}, key = given.key "
-            f"FROM (SELECT DISTINCT {column.name_sql} AS name, c{column.position} AS key "
+            f"FROM (SELECT DISTINCT {column.name_sql} AS name, {column.key_sql} AS key "
             f"FROM ({rows.cells.sql})) AS given "
             "WHERE entities.name = given.name AND entities.type IS NULL"
         )

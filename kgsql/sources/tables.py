@@ -102,7 +102,8 @@ def to_arrow(frame: Any) -> pa.Table:
         frame = frame.collect()
     if not hasattr(frame, "__arrow_c_stream__"):
         raise KgsqlError(
-            f"Cannot load a {type(frame).__name__}. Give a path, or a polars, pandas or Arrow frame."
+            f"Cannot load a {type(frame).__name__}. "
+            "Give a path, or a polars, pandas or Arrow frame."
         )
     if hasattr(frame, "reset_index"):  # A pandas index is a column only if it has a name.
         frame = frame.reset_index(drop=not any(frame.index.names))

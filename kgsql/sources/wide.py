@@ -16,13 +16,13 @@ _KEY_SUFFIX = re.compile(r"(?<=.)(?:[ _-](?i:id|key)|ID|Id|Key)$")
 
 @dataclass(frozen=True)
 class TypedColumn:
-    position: int
+    key_sql: str
     relation: str
     type: str
 
     @property
     def name_sql(self) -> str:
-        return f"{quote_text(self.type + ':')} || c{self.position}"
+        return f"{quote_text(self.type + ':')} || {self.key_sql}"
 
 
 def typed_columns(
@@ -36,8 +36,11 @@ def typed_columns(
 def _typed_column(text: str, cells: Cells, place: str, *, is_key: bool) -> TypedColumn:
     relation, name, given_type = split_column_option(text)
     position = require_column(name, cells, place)
-    title = cells.header[position] if cells.header else ""
-    if not (given_type or _KEY_SUFFIX.search(title)) and (is_key or not title):
+    header = cells.header[position] if cells.header else ""
+    # The user's spelling comes first, so that a restyled header changes no name.
+    title = header if name.isdecimal() else name
+    keyed = next((spelt for spelt in (title, header) if _KEY_SUFFIX.search(spelt)), None)
+    if not (given_type or keyed) and (is_key or not title):
         # Two tables may both call their key `id`, and their rows must stay apart.
         option = "--key" if is_key else "--column"
         raise KgsqlError(
@@ -46,6 +49,8 @@ def _typed_column(text: str, cells: Cells, place: str, *, is_key: bool) -> Typed
         )
     if not (is_key or relation or title):
         raise KgsqlError(f"{place} has no header. Name the relation: --column RELATION={text}.")
-    return TypedColumn(
-        position, relation or title, given_type or _KEY_SUFFIX.sub("", title).lower()
-    )
+    key = f"c{position}"
+    if cells.counts_lines:  # A text file, in which pandas writes the key 7 as 7.0.
+        key = rf"if(suffix({key}, '.0') AND {key} ~ '\d+\.0', {key}[:-3], {key})"
+    kind = given_type or _KEY_SUFFIX.sub("", keyed or title).lower()
+    return TypedColumn(key, relation or title, kind)

@@ -20,8 +20,8 @@ def resolve_facts(store: Store) -> None:
     record_digests(store)
     for split, count, example in store.rows(read_sql("overlapping_splits")):
         log.warning(
-            f"{count:,} of the {split} facts {'is' if count == 1 else 'are'} also in train, such as "
-            f"{shorten(example)}. They are known, so the metrics leave them out."
+            f"{count:,} of the {split} facts {'is' if count == 1 else 'are'} also in train, "
+            f"such as {shorten(example)}. The metrics leave such facts out."
         )
 
 
@@ -44,7 +44,5 @@ def hold_out_test(store: Store, share: float, targets: Sequence[str]) -> None:
 
 
 def _relation_id(store: Store, name: str) -> int:
-    found: int = store.value(
-        f"SELECT id FROM kgsql_store.relations WHERE name = {quote_text(resolve_relation(store, name))}"
-    )
-    return found
+    stored = quote_text(resolve_relation(store, name))
+    return int(store.value(f"SELECT id FROM kgsql_store.relations WHERE name = {stored}"))

@@ -18,12 +18,22 @@ def intern_entities(store: Store, names_sql: str) -> None:
 
 def intern_relations(store: Store, names_and_arities_sql: str) -> None:
     """The same for relations, from a SELECT of `name` and `arity`. Their ids start at 0."""
+    given = f"(SELECT DISTINCT name, arity FROM ({names_and_arities_sql}) WHERE name IS NOT NULL)"
+    # A relation whose facts and rules were all dropped is free to take the other arity.
+    store.run(
+        f"""
+        UPDATE kgsql_store.relations AS r SET arity = given.arity FROM {given} AS given
+        WHERE r.name = given.name AND r.arity <> given.arity
+            AND r.id NOT IN (SELECT DISTINCT relation FROM kgsql_store.assertions)
+            AND r.id NOT IN (SELECT DISTINCT unnest(relations) FROM kgsql_store.rules)
+        """
+    )
     store.run(
         f"""
         INSERT INTO kgsql_store.relations (id, name, arity)
         SELECT (SELECT coalesce(max(id), -1) FROM kgsql_store.relations)
                + row_number() OVER (ORDER BY name), name, arity
-        FROM (SELECT DISTINCT name, arity FROM ({names_and_arities_sql}) WHERE name IS NOT NULL)
+        FROM {given}
         ANTI JOIN kgsql_store.relations USING (name, arity)
         """
     )
@@ -34,5 +44,5 @@ def intern_relations(store: Store, names_and_arities_sql: str) -> None:
     if clash is not None:
         raise KgsqlError(
             f"The relation {clash} is used both with one argument and with two. "
-            "Give one of the two uses another name."
+            "Give one of the two uses another name, or drop its source or rule first."
         )

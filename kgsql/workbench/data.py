@@ -58,7 +58,7 @@ class DataCommands(Commands):
             return store.frame(_SOURCES)
 
     def sources_drop(self, *names: str) -> pl.DataFrame:
-        """Undo loads, and return the sources dropped. A fact stays while another source states it."""
+        """Undo loads, and return what was dropped. A fact stays while another source states it."""
         from kgsql.sources import catalog
 
         with self.database.write() as store:
