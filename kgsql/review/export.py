@@ -7,8 +7,8 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -52,9 +52,7 @@ def export_to_file(
         if output_format == "parquet":
             store.run(f"COPY {table} TO {quote_text(str(draft))} (FORMAT parquet)")
         else:
-            with pa.output_stream(str(draft)) as stream:
-                for block in _text_blocks(store, table, output_format, base_iri):
-                    stream.write(block.encode())
+            _write_text(store, table, draft, output_format, base_iri)
         count: int = store.value(f"SELECT count(*) FROM {table}")
     return count
 
@@ -112,20 +110,27 @@ def _in_portable_types(store: Store, table: str, kept: re.Pattern[str] = _PLAIN_
     return f"SELECT {', '.join(columns)} FROM {table}"
 
 
-def _text_blocks(store: Store, table: str, output_format: str, base_iri: str) -> Iterator[str]:
+def _write_text(store: Store, table: str, path: Path, output_format: str, base_iri: str) -> None:
     if output_format == "jsonl":
-        lines = f"SELECT to_json({table}) || chr(10) FROM {table}"
-        return (batch.to_series().str.join().item() for batch in _batches(store, lines))
-    batches = _batches(store, _in_portable_types(store, table))
-    if output_format == "nt":
-        return ntriples_blocks(batches, base_iri)
-    return (
-        spreadsheet_safe(batch).write_csv(include_header=number == 0)
-        for number, batch in enumerate(batches)
-    )
+        query = f"SELECT to_json({table}) || chr(10) FROM {table}"
+    else:
+        query = _in_portable_types(store, table)
+    # Closed even after an error, because a result that is half read blocks the connection.
+    with closing(_batches(store, query)) as batches, pa.output_stream(str(path)) as stream:
+        if output_format == "nt":
+            blocks = ntriples_blocks(batches, base_iri)
+        elif output_format == "jsonl":
+            blocks = (batch.to_series().str.join().item() for batch in batches)
+        else:
+            blocks = (
+                spreadsheet_safe(batch).write_csv(include_header=number == 0)
+                for number, batch in enumerate(batches)
+            )
+        for block in blocks:
+            stream.write(block.encode())
 
 
-def _batches(store: Store, query: str) -> Iterator[pl.DataFrame]:
+def _batches(store: Store, query: str) -> Generator[pl.DataFrame, None, None]:
     """The first batch is empty, so that a result without rows still has its columns."""
     with store.connection.sql(query).to_arrow_reader(_BATCH_ROWS) as reader:
         yield pl.DataFrame(reader.schema.empty_table())

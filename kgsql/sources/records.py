@@ -51,7 +51,7 @@ class Dialect:
         return unguard_formulas(stripped) if self.quotes else stripped
 
     def record_pattern(self) -> str:
-        return f"(?:{self._cell()}{self._separator()})*{self._cell()}\\n"
+        return f"{self._cell()}(?:{self._separator()}{self._cell()})*\\n"
 
     def _separator(self) -> str:
         return f"\\x{{{ord(self.delimiter):x}}}"

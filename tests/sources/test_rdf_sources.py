@@ -1,0 +1,96 @@
+import tarfile
+
+import polars as pl
+import pyoxigraph as ox
+import pytest
+
+from kgsql import KgsqlError
+
+W3C_BASE = "https://w3c.github.io/rdf-tests/rdf/rdf11/rdf-turtle/"
+TURTLE = """
+@prefix : <http://example.org/> .
+@prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+:cat rdfs:label "chat"@fr, "the \\"cat\\""@en ; :legs 4 ; :likes [ :colour "red" ], _:toy .
+"""
+
+
+def canonical(path):
+    """The file's triples, with blank nodes named by the graph's shape."""
+    dataset = ox.Dataset(ox.parse(path=path))
+    dataset.canonicalize(ox.CanonicalizationAlgorithm.UNSTABLE)
+    return sorted(map(str, dataset))
+
+
+def test_turtle_gives_iris_literals_and_labels(graph, write):
+    graph.load(write("a.ttl", TURTLE))
+    cat, integer = "http://example.org/cat", "<http://www.w3.org/2001/XMLSchema#integer>"
+    assert (cat, "http://example.org/legs", f'"4"^^{integer}') in graph.facts()
+    assert (cat, "http://www.w3.org/2000/01/rdf-schema#label", '"chat"@fr') in graph.facts()
+    assert graph.rows("SELECT name, label FROM kgsql.entities WHERE label IS NOT NULL") == [
+        (cat, 'the "cat"')
+    ]
+    graph.export("triples", "out.nt")
+    assert canonical("out.nt") == canonical("a.ttl")
+
+
+def test_blank_nodes_repeat_for_one_file_and_differ_between_files(graph, write):
+    assert graph.load(write("a.ttl", TURTLE))["added"].item() == 6
+    assert graph.load("a.ttl")["added"].item() == 0
+    assert graph.load(write("b.ttl", TURTLE))["added"].item() == 3
+
+
+def test_a_syntax_error_names_its_line(graph, write):
+    with pytest.raises(KgsqlError, match=r"a\.nt:2: "):
+        graph.load(write("a.nt", "<a:a> <a:r> <a:b> .\n<a:a> <a:r> b .\n"))
+
+
+def test_a_very_long_literal_is_skipped_and_listed(graph, write):
+    report = graph.load(write("a.nt", f'<a:a> <a:r> <a:b> .\n<a:a> <a:r> "{"x" * 100_000}" .\n'))
+    assert report.select("read", "added", "skipped").rows() == [(2, 1, 1)]
+
+
+def test_other_names_are_exported_as_iris(graph, write):
+    names = ["Ann Lee", "a> <b", "item:7", '"open', "_:not a label"]
+    graph.load(pl.DataFrame({"head": names, "tail": names[::-1]}), relation="lives in")
+    graph.load(pl.DataFrame({"head": ["Ann Lee"]}), relation="person")
+    graph.export("triples", "out.nt", base_iri="http://e/")
+    triples = {tuple(term.value for term in q.triple) for q in ox.parse(path="out.nt")}
+    assert len(triples) == 6
+    assert ("http://e/a%3E%20%3Cb", "http://e/lives%20in", "http://e/%22open") in triples
+    rdf_type = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
+    assert ("http://e/Ann%20Lee", rdf_type, "http://e/person") in triples
+
+
+def test_false_facts_are_not_exported_as_true_ones(graph, write):
+    graph.load(write("a.tsv", "a\tr\tb\n"), false=True)
+    with pytest.raises(KgsqlError, match="WHERE truth > 0"):
+        graph.export("triples", "out.nt")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("suite", "tests"), [("n-triples", 41), ("turtle", 219)])
+def test_the_w3cs_valid_files_give_their_expected_triples(graph, shared, tmp_path, suite, tests):
+    with tarfile.open(shared / "data/rdf/w3c-valid-tests.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    folder, out = tmp_path / "rdf-tests" / suite, tmp_path / "out.nt"
+    index = [line.split("\t") for line in (folder / "index.tsv").read_text().splitlines()]
+    assert len(index) == tests
+    for _, name, expected in index:
+        report = graph.load(folder / name, base_iri=W3C_BASE + name, name="w3c", replace=True)
+        assert report["skipped"].item() == 0, name
+        graph.export("triples", out, replace=True)
+        if not expected:
+            expected = tmp_path / "parsed.nt"
+            ox.serialize(ox.parse(path=folder / name, base_iri=W3C_BASE + name), expected)
+        assert canonical(out) == canonical(folder / expected), name
+
+
+def test_schema_org_loads_and_exports_to_the_same_graph(graph, shared, tmp_path):
+    source = shared / "data/rdf/schemaorg.ttl"
+    report = graph.load(source)
+    graph.export("triples", tmp_path / "out.nt")
+    given, exported = set(canonical(source)), set(canonical(tmp_path / "out.nt"))
+    assert exported <= given
+    assert len(given - exported) == report["skipped"].item() <= 1  # One comment is too long.
+    label = "SELECT label FROM kgsql.entities WHERE name = 'https://schema.org/Person'"
+    assert graph.rows(label) == [("Person",)]
