@@ -16,21 +16,12 @@ if TYPE_CHECKING:
     from kgsql.workbench import Workbench
 
 # Each is the keyword of `Workbench.load` with the same name.
-load_options = options(
-    click.option(
-        "--split",
-        type=click.Choice(["train", "valid", "test"]),
-        help="The split of the facts.  [default: train]",
-    ),
-    click.option("--false", is_flag=True, help="The facts are known to be false."),
+reading_options = options(
     click.option(
         "--relation",
         metavar="NAME",
         help="The relation of every row: two columns are pairs, and one is unary facts.",
     ),
-    click.option("--labels", is_flag=True, help="The rows are names and their display names."),
-    click.option("--name", help="What to call the source.  [default: its file's name]"),
-    click.option("--replace", is_flag=True, help="Take the place of the source's earlier facts."),
     click.option("--table", metavar="NAME", help="Read this table or view."),
     click.option("--query", metavar="SQL", help="Read the rows of this SELECT."),
     click.option("--key", metavar="COLUMN[:TYPE]", help="Read a wide table, with this key."),
@@ -80,6 +71,18 @@ load_options = options(
         "--null", metavar="TEXT", help="Text that stands for an empty cell, such as NULL."
     ),
     click.option("--base-iri", metavar="IRI", help="The base of relative IRIs in Turtle."),
+)
+load_options = options(
+    click.option(
+        "--split",
+        type=click.Choice(["train", "valid", "test"]),
+        help="The split of the facts.  [default: train]",
+    ),
+    click.option("--false", is_flag=True, help="The facts are known to be false."),
+    click.option("--labels", is_flag=True, help="The rows are names and their display names."),
+    click.option("--name", help="What to call the source.  [default: its file's name]"),
+    click.option("--replace", is_flag=True, help="Take the place of the source's earlier facts."),
+    reading_options,
 )
 
 

@@ -7,7 +7,8 @@ import click
 from kgsql import KgsqlError, __version__
 from kgsql.progress import printable
 
-from . import data, review, rules
+from . import answers, data, review, rules, stages
+from .demo import demo
 
 
 class Commands(click.Group):
@@ -24,7 +25,11 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[*data.COMMANDS, *rules.COMMANDS, *review.COMMANDS],
+    commands=[
+        demo,
+        stages.run,
+        *(c for group in (data, rules, stages, answers, review) for c in group.COMMANDS),
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="kgsql")

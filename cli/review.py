@@ -11,7 +11,6 @@ import click
 from kgsql.progress import printable
 from kgsql.review import FACTS_IN_REPORT, REASONS_SHOWN
 
-from .demo import demo
 from .output import print_rows
 from .shared import Command, format_option, with_workbench
 
@@ -75,4 +74,4 @@ def report(bench: Workbench, file: str, top: int) -> None:
     bench.report(file, top=top)
 
 
-COMMANDS: list[click.Command] = [demo, explain, sql, report]
+COMMANDS: list[click.Command] = [explain, sql, report]

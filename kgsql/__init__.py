@@ -1,5 +1,6 @@
 """Find the facts that a knowledge graph is missing, with probabilities and reasons."""
 
+import os
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,9 @@ if TYPE_CHECKING:
 __path__ = pkgutil.extend_path(__path__, __name__)
 __version__ = "0.1.0"
 __all__ = ["KgsqlError", "Workbench"]
+
+# PyTorch's threads otherwise spin so long for each other that a busy machine slows them tenfold.
+os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 
 def __getattr__(name: str) -> Any:

@@ -109,6 +109,9 @@ CREATE TABLE kgsql_store.relation_embeddings (
     relation INTEGER, vector FLOAT[1], inverse_vector FLOAT[1]
 );
 
+-- The facts that the model has seen, from which `refresh` knows how far the graph has moved.
+CREATE TABLE kgsql_store.trained_facts (head INTEGER, relation INTEGER, tail INTEGER);
+
 -- The other learned numbers, flattened.
 CREATE TABLE kgsql_store.parameters (name VARCHAR, shape INTEGER[], numbers FLOAT[]);
 

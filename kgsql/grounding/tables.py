@@ -1,9 +1,12 @@
 """Reading the formula tables back: as numbered atoms, and as the conclusions that they reach."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from kgsql.compiler.joins import Join, rules_sql, triple_columns, written_join_order
 from kgsql.compiler.shapes import Shape
+from kgsql.logic.tree import Atom
 from kgsql.mining.catalog import shapes_where
 from kgsql.store.database import Store
 from kgsql.store.graph import single_chunk
@@ -60,9 +63,17 @@ def numbered_formulas(store: Store, atoms: pl.DataFrame, rules: pl.DataFrame) ->
         )
 
 
-def instances_sql(shape: Shape, join: Join) -> list[str]:
-    """For each conclusion of the shape: its triple and rule, once for each match of the join."""
-    return [
-        join.select(f"{triple_columns(join.triple(atom))}, rule.rule_id")
-        for atom in shape.rule.conclusions
-    ]
+def first_formulas(shape: Shape) -> Iterator[tuple[Atom, Join]]:
+    """Each conclusion, with the formulas of the round that first derived it.
+
+    Their premises are older than their conclusion, so no fact is its own reason.
+    """
+    for atom in shape.rule.conclusions:
+        join = formula_join(shape).add(atom, "kgsql_store.derived_facts")
+        join.lines[-1] += f" AND {join.alias(atom)}.round = formula.round"
+        yield atom, join
+
+
+def instances_sql(conclusion: Atom, join: Join) -> str:
+    """The conclusion's triple and its rule, once for each match of the join."""
+    return join.select(f"{triple_columns(join.triple(conclusion))}, rule.rule_id")

@@ -11,7 +11,7 @@ from torch import Tensor
 from kgsql.learning.models import Model
 from kgsql.store.graph import Array, Graph, expand
 
-SCORES_AT_ONCE = 8_000_000
+SCORES_AT_ONCE = 4_000_000
 HITS = (1, 3, 10)
 
 
@@ -23,9 +23,9 @@ def questions_of(facts: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([forward, backward]).sort("step", "entity", "answer")
 
 
-def in_batches(entities: Array, graph: Graph, width: int = 0) -> Iterator[Array]:
+def in_batches(entities: Array, graph: Graph) -> Iterator[Array]:
     """So many questions at a time that their scores for every entity fit in memory."""
-    size = max(SCORES_AT_ONCE // (width or graph.entities), 64)
+    size = max(SCORES_AT_ONCE // graph.entities, 16)
     return (entities[start : start + size] for start in range(0, len(entities), size))
 
 
@@ -45,7 +45,9 @@ def embedding_scores(model: Model, graph: Graph, entities: Array, steps: Array |
     return rule_out(scores, graph, entities, steps)
 
 
-def filtered_ranks(scores: Tensor, rows: Array, answers: Array, others: tuple[Array, Array]) -> Array:
+def filtered_ranks(
+    scores: Tensor, rows: Array, answers: Array, others: tuple[Array, Array]
+) -> Array:
     """The rank of each answer in its row of scores. A tie takes the mean of its ranks.
 
     `others` are the rows and columns of all held-out answers, which do not count against each other.
@@ -73,7 +75,9 @@ class HeldOut:
         ranked = []
         for questions in questions_of(self.facts).partition_by("step"):
             step = questions["step"][0]
-            for entities in in_batches(questions["entity"].unique().sort().to_numpy(), self.filtered):
+            for entities in in_batches(
+                questions["entity"].unique().sort().to_numpy(), self.filtered
+            ):
                 batch = questions.filter(pl.col("entity").is_between(entities[0], entities[-1]))
                 rows = np.searchsorted(entities, batch["entity"])
                 edges, owners = expand(*self.filtered.fans_of(entities, step))

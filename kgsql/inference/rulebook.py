@@ -13,7 +13,7 @@ import polars as pl
 from kgsql.compiler.joins import contains, rules_sql, written_join_order
 from kgsql.compiler.shapes import Shape
 from kgsql.compiler.sizes import premise_join
-from kgsql.grounding.tables import formula_join, instances_sql
+from kgsql.grounding.tables import first_formulas, instances_sql
 from kgsql.mining import constants
 from kgsql.mining.catalog import UNSEEN_FAILURES, shapes_where
 from kgsql.mining.walks import Trie
@@ -37,7 +37,8 @@ def _is_followed(shape: Shape) -> bool:
 def evidence_rules(store: Store) -> pl.DataFrame:
     return store.frame(
         f"""
-        SELECT rule_id, shape, relations, constants, {_confidence("body_size")} AS confidence,
+        SELECT rule_id, shape, relations, constants, support,
+            {_confidence("body_size")} AS confidence,
             {_confidence("head_body_size")} AS by_head, {_confidence("tail_body_size")} AS by_tail
         FROM kgsql_store.rules WHERE {_AFFORDABLE} ORDER BY rule_id
         """
@@ -48,14 +49,13 @@ def concluded_facts(store: Store) -> pl.DataFrame:
     """The `instances` of each rule that conclude each triple which is not known."""
     instances = ["SELECT 0 AS head, 0 AS relation, 0 AS tail, 0 AS rule_id WHERE false"]
     for shape in shapes_where(store, "grounded"):
-        instances += instances_sql(shape, formula_join(shape))
-    worth_storing = (
-        f"NOT grounded AND {_AFFORDABLE} AND {_confidence('body_size')} >= {LEAST_STORED_CONFIDENCE}"
-    )
+        instances += [instances_sql(*pair) for pair in first_formulas(shape)]
+    worth_storing = f"NOT grounded AND {_AFFORDABLE} AND {_confidence('body_size')} >= {LEAST_STORED_CONFIDENCE}"
     for shape in shapes_where(store, worth_storing):
         if not _is_followed(shape):
             rules = f"({rules_sql(shape, worth_storing)})"
-            instances += instances_sql(shape, premise_join(shape, rules, "facts", None, False))
+            join = premise_join(shape, rules, "facts", None, False)
+            instances += [instances_sql(atom, join) for atom in shape.rule.conclusions]
     with written_join_order(store):
         return store.frame(
             f"""
@@ -95,7 +95,7 @@ class Conclusions(NamedTuple):
 
 class Rulebook:
     def __init__(self, graph: Graph, rules: pl.DataFrame, conclusions: pl.DataFrame) -> None:
-        self.graph, self.concluded = graph, conclusions
+        self.graph, self.rules, self.concluded = graph, rules, conclusions
         figures = conclusions.select("strength", "confidence", "weights", "instances")
         self.conclusions = Conclusions(
             Edges.of(conclusions, graph.entities, graph.relations),
@@ -139,7 +139,9 @@ class Rulebook:
                 continue
             answers, traits = (
                 numbering.entity_rows(
-                    np.zeros(len(rules), int) if form == constants.UNARY else rules["constants"].list.get(at)
+                    np.zeros(len(rules), int)
+                    if form == constants.UNARY
+                    else rules["constants"].list.get(at)
                 )
                 for form, at in ((forms[0], 0), (forms[1], -1))
             )
@@ -150,7 +152,9 @@ class Rulebook:
                 answer=answers,
                 pca="by_tail" if step % 2 else "by_head",
             )
-            batches.append(batch.filter((answers >= 0) & (traits >= 0) & (steps >= 0)).select(columns))
+            batches.append(
+                batch.filter((answers >= 0) & (traits >= 0) & (steps >= 0)).select(columns)
+            )
         rules = pl.concat(batches, how="vertical_relaxed").sort("premise", "answer")
         answers = _array(rules["answer"], np.int32)
         by_answer = np.argsort(answers, kind="stable")

@@ -13,6 +13,9 @@ from kgsql.mining.catalog import MEASURED_ORIGINS
 from kgsql.store.database import Store
 from kgsql.store.graph import HAS_ROWS, TRIPLE, Graph, Numbering
 
+# A rule is put to the test where it concludes a relation for an entity that has that relation.
+TESTABLE_CONCLUSIONS = 10
+
 
 def shared_tensor(column: pl.Series) -> Tensor:
     """A tensor over the column's own memory."""
@@ -39,7 +42,8 @@ class Snapshot:
         graph = Graph.of(store, numbering)
         rules = store.frame(
             f"SELECT rule_id, rule, start_weight, weight, fixed, origin NOT IN {MEASURED_ORIGINS} "
-            "AS given, body_size FROM kgsql_store.rules WHERE grounded ORDER BY rule_id"
+            "AS given, body_size, pca_body_size "
+            "FROM kgsql_store.rules WHERE grounded ORDER BY rule_id"
         )
         atoms = numbering.select(
             store,
@@ -73,11 +77,20 @@ class Snapshot:
         return Snapshot(graph, problem, rules, evidence_rules(store), concluded)
 
     def conclusions(self, weights: Tensor) -> pl.DataFrame:
-        """For each conclusion: its best derivation's `strength`, and its rules' summary."""
+        """For each conclusion: its best derivation's `strength`, and its rules' summary.
+
+        `vouched` is the strength by those of the user's rules that the graph cannot test.
+        """
         formulas = self.problem.formulas
-        strengths = pl.DataFrame(formulas.atoms[formulas.derived].numpy(), list(TRIPLE), orient="row")
+        strengths = pl.DataFrame(
+            formulas.atoms[formulas.derived].numpy(), list(TRIPLE), orient="row"
+        )
+        untestable = self.grounded_rules.select(
+            pl.col("given") & (pl.col("pca_body_size").fill_null(0) < TESTABLE_CONCLUSIONS)
+        )["given"].to_torch()
         strengths = strengths.with_columns(
-            strength=formulas.strengths(weights)[formulas.derived].numpy()
+            strength=formulas.strengths(weights)[formulas.derived].numpy(),
+            vouched=formulas.strengths(weights * untestable)[formulas.derived].numpy(),
         )
         learned = self.grounded_rules.select("rule_id", "given", weight=weights.numpy())
         # A given rule with few matches is believed as far as its weight says.

@@ -15,8 +15,6 @@ TRAITS_ASKED, TRAITS_ASKED_PLAIN, TRAITS_ANSWER, TRAITS_ANSWER_PLAIN = 12, 16, 2
 CLOSENESS, CLOSE_CONFIDENCE, REPEATED_CONFIDENCE, PATH_RULES = 28, 29, 30, 31
 STRENGTH, CONFIDENCE, WEIGHTS, INSTANCES = 32, 33, 34, 35
 COLUMNS = 36
-# Columns of the best rules' ids, and the support column that each is best by.
-BEST_BY = (PATHS_PLAIN, TRAITS_ASKED_PLAIN, TRAITS_ANSWER_PLAIN, CONFIDENCE)
 
 OPEN = -1  # A place that the rules may fill with an answer of their choice.
 
@@ -38,6 +36,20 @@ class Support(NamedTuple):
         return Support(np.zeros((answers, COLUMNS), np.float32), np.zeros((answers, 4), np.int32))
 
 
+class Tally(NamedTuple):
+    """The support so far of each answer that one question has reached."""
+
+    rows: Array  # For each entity, its row, or 0.
+    reached: Array  # The number of rows, and then each row's entity.
+    figures: Array
+    rule_ids: Array
+
+    @staticmethod
+    def blank(entities: int) -> "Tally":
+        rows, reached = np.zeros(entities, np.int32), np.zeros(entities + 1, np.int32)
+        return Tally(rows, reached, *Support.blank(entities + 1))
+
+
 def apply_rules(
     book: Rulebook, step: int, questions: Questions, threads: int, floor: float = 0.0
 ) -> Support:
@@ -52,7 +64,7 @@ def apply_rules(
 
     def work(lane: int) -> None:
         mine = np.arange(lane, len(questions.entities), lanes)
-        spaces = Scratch.of(entities), Support.blank(entities + 1)
+        spaces = Scratch.of(entities), Tally.blank(entities)
         _apply(book.graph.edges, step, *rules, questions, mine, floor, *spaces, support)
 
     in_threads(work, range(lanes), threads)
@@ -74,7 +86,7 @@ def _add(figures: Array, row: int, column: int, confidence: float) -> bool:
 
 @kernel
 def _row(rows: Array, reached: Array, answer: int, may_add: bool) -> int:
-    """The answer's row in the tally, or 0 if it has none. `reached[0]` counts the rows."""
+    """The answer's row in the tally, or 0 if it has none."""
     if rows[answer] == 0 and may_add:
         reached[0] += 1
         rows[answer] = reached[0]
@@ -94,83 +106,37 @@ def _apply(
     chosen: Array,
     floor: float,
     scratch: Scratch,
-    tally: Support,
+    tally: Tally,
     support: Support,
 ) -> None:
-    count = len(scratch.places)
-    rows, reached = np.zeros(count, np.int32), np.zeros(count + 1, np.int32)
+    rows, reached, figures, ids = tally
     credit = np.ones(len(paths.trie.steps))
-    figures, ids = tally
-    answers, targets = questions.answers, edges.targets
-    arrivals, arrival_closeness = scratch.arrivals, scratch.arrival_closeness
     for question in chosen:
         entity = questions.entities[question]
-        first, last = questions.offsets[question], questions.offsets[question + 1]
+        first = questions.offsets[question]
+        answers = questions.answers[first : questions.offsets[question + 1]]
         proposing = False
-        for place in range(first, last):
-            if answers[place] == OPEN:
+        for answer in answers:
+            if answer == OPEN:
                 proposing = True
             else:
-                _row(rows, reached, answers[place], True)
+                _row(rows, reached, answer, True)
         given = reached[0]
-
-        confidences, rule_ids = paths.confidences, paths.ids
-        for arrival in range(walk(edges, paths.trie, entity, scratch, credit, 0.0)):
-            rule = arrivals[arrival, 0]
-            if row := _row(rows, reached, arrivals[arrival, 1], proposing):
-                _add(figures, row, PATHS_ASKED, confidences[rule, 0])
-                _add(figures, row, PATHS_ANSWER, confidences[rule, 1])
-                if _add(figures, row, PATHS_PLAIN, confidences[rule, 2]):
-                    ids[row, 0] = rule_ids[rule]
-                figures[row, CLOSENESS] += arrival_closeness[arrival]
-                figures[row, CLOSE_CONFIDENCE] += confidences[rule, 2] * arrival_closeness[arrival]
-                figures[row, REPEATED_CONFIDENCE] += confidences[rule, 2] * arrivals[arrival, 2]
-                figures[row, PATH_RULES] += 1
-
-        # Rules from a trait of the entity to a constant.
-        premises, constants, rule_ids, confidences = ahead[:4]
-        rule = 0
-        for edge in range(edges.offsets[entity], edges.offsets[entity + 1]):
-            trait = edges.steps[edge] * count + targets[edge]
-            rule = first_at_least(premises, rule, len(premises), trait)
-            while rule < len(premises) and premises[rule] == trait:
-                if row := _row(rows, reached, constants[rule], proposing):
-                    _add(figures, row, TRAITS_ASKED, confidences[rule, 0])
-                    if _add(figures, row, TRAITS_ASKED_PLAIN, confidences[rule, 1]):
-                        ids[row, 1] = rule_ids[rule]
-                rule += 1
-
-        # Rules whose constant is the entity. Every holder of their trait is an answer.
-        premises, _, rule_ids, confidences, order, constants = behind
-        at = first_at_least(constants, 0, len(constants), entity)
-        while at < len(constants) and constants[at] == entity:
-            rule = order[at]
-            start, end = fan(edges, premises[rule] % count, premises[rule] // count ^ 1)
-            for edge in range(start, end):
-                if row := _row(rows, reached, targets[edge], proposing):
-                    _add(figures, row, TRAITS_ANSWER, confidences[rule, 0])
-                    if _add(figures, row, TRAITS_ANSWER_PLAIN, confidences[rule, 1]):
-                        ids[row, 2] = rule_ids[rule]
-            at += 1
-
-        start, end = fan(conclusions.edges, entity, step)
-        for edge in range(start, end):
-            if row := _row(rows, reached, conclusions.edges.targets[edge], proposing):
-                fact = conclusions.edges.facts[edge]
-                ids[row, 3] = conclusions.ids[fact]
-                for column in range(4):
-                    figures[row, STRENGTH + column] = conclusions.figures[fact, column]
-
+        _count_paths(
+            walk(edges, paths.trie, entity, scratch, credit, 0.0), scratch, paths, tally, proposing
+        )
+        _count_own_traits(edges, entity, ahead, tally, proposing)
+        _count_answers_traits(edges, entity, behind, tally, proposing)
+        _count_conclusions(entity, step, conclusions, tally, proposing)
         if proposing:
             start, end = fan(edges, entity, step)
-            _propose(figures, reached, given, rows, targets[start:end], floor, answers[first:last])
-        for place in range(first, last):
-            if answers[place] != OPEN:
-                row = rows[answers[place]]
+            _propose(figures, reached, given, rows, edges.targets[start:end], floor, answers)
+        for place, answer in enumerate(answers):
+            if answer != OPEN:
                 for column in range(COLUMNS):
-                    support.figures[place, column] = figures[row, column]
+                    support.figures[first + place, column] = figures[rows[answer], column]
                 for column in range(4):
-                    support.rule_ids[place, column] = ids[row, column]
+                    support.rule_ids[first + place, column] = ids[rows[answer], column]
         for row in range(1, reached[0] + 1):
             rows[reached[row]] = 0
         figures[: reached[0] + 1] = 0
@@ -179,8 +145,90 @@ def _apply(
 
 
 @kernel
+def _count_paths(
+    arrived: int, scratch: Scratch, paths: PathRules, tally: Tally, proposing: bool
+) -> None:
+    rows, reached, figures, ids = tally
+    arrivals, closeness, confidences = (
+        scratch.arrivals,
+        scratch.arrival_closeness,
+        paths.confidences,
+    )
+    for arrival in range(arrived):
+        rule = arrivals[arrival, 0]
+        row = _row(rows, reached, arrivals[arrival, 1], proposing)
+        if row:
+            _add(figures, row, PATHS_ASKED, confidences[rule, 0])
+            _add(figures, row, PATHS_ANSWER, confidences[rule, 1])
+            if _add(figures, row, PATHS_PLAIN, confidences[rule, 2]):
+                ids[row, 0] = paths.ids[rule]
+            figures[row, CLOSENESS] += closeness[arrival]
+            figures[row, CLOSE_CONFIDENCE] += confidences[rule, 2] * closeness[arrival]
+            figures[row, REPEATED_CONFIDENCE] += confidences[rule, 2] * arrivals[arrival, 2]
+            figures[row, PATH_RULES] += 1
+
+
+@kernel
+def _count_own_traits(
+    edges: Edges, entity: int, rules: ConstantRules, tally: Tally, proposing: bool
+) -> None:
+    """Rules from a trait of the entity to a constant."""
+    rows, reached, figures, ids = tally
+    premises, answers, rule_ids, confidences, _, _ = rules
+    for edge in range(edges.offsets[entity], edges.offsets[entity + 1]):
+        trait = edges.steps[edge] * len(rows) + edges.targets[edge]
+        first = first_at_least(premises, 0, len(premises), trait)
+        for rule in range(first, first_at_least(premises, first, len(premises), trait + 1)):
+            row = _row(rows, reached, answers[rule], proposing)
+            if row:
+                _add(figures, row, TRAITS_ASKED, confidences[rule, 0])
+                if _add(figures, row, TRAITS_ASKED_PLAIN, confidences[rule, 1]):
+                    ids[row, 1] = rule_ids[rule]
+
+
+@kernel
+def _count_answers_traits(
+    edges: Edges, entity: int, rules: ConstantRules, tally: Tally, proposing: bool
+) -> None:
+    """Rules whose constant is the entity. Every holder of their trait is an answer."""
+    rows, reached, figures, ids = tally
+    premises, _, rule_ids, confidences, order, constants = rules
+    targets = edges.targets
+    first = first_at_least(constants, 0, len(constants), entity)
+    for rule in order[first : first_at_least(constants, first, len(constants), entity + 1)]:
+        start, end = fan(edges, premises[rule] % len(rows), premises[rule] // len(rows) ^ 1)
+        for edge in range(start, end):
+            row = _row(rows, reached, targets[edge], proposing)
+            if row:
+                _add(figures, row, TRAITS_ANSWER, confidences[rule, 0])
+                if _add(figures, row, TRAITS_ANSWER_PLAIN, confidences[rule, 1]):
+                    ids[row, 2] = rule_ids[rule]
+
+
+@kernel
+def _count_conclusions(
+    entity: int, step: int, conclusions: Conclusions, tally: Tally, proposing: bool
+) -> None:
+    rows, reached, figures, ids = tally
+    start, end = fan(conclusions.edges, entity, step)
+    for edge in range(start, end):
+        row = _row(rows, reached, conclusions.edges.targets[edge], proposing)
+        if row:
+            fact = conclusions.edges.facts[edge]
+            ids[row, 3] = conclusions.ids[fact]
+            for column in range(4):
+                figures[row, STRENGTH + column] = conclusions.figures[fact, column]
+
+
+@kernel
 def _propose(
-    figures: Array, reached: Array, given: int, rows: Array, known: Array, floor: float, answers: Array
+    figures: Array,
+    reached: Array,
+    given: int,
+    rows: Array,
+    known: Array,
+    floor: float,
+    answers: Array,
 ) -> None:
     merits = np.zeros(reached[0] + 1)
     for row in range(given + 1, len(merits)):

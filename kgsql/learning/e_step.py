@@ -19,21 +19,34 @@ TAUGHT_FOR_A_FACT = 2  # At most so many derived facts join an epoch for each kn
 class LogPartition(torch.autograd.Function):
     """log sum exp(queries @ negatives.T + terms), leaving out one negative for each query.
 
-    Written by hand because it then makes half as many passes over the scores.
+    Passes over the scores cost as much as their product. So the terms, the shift that keeps `exp`
+    in range, and the sums all ride in two more columns of the products, and one buffer is reused.
     """
 
     @staticmethod
-    def forward(ctx: Any, queries: Tensor, negatives: Tensor, terms: Tensor, skip: Tensor) -> Tensor:
-        scores = torch.addmm(terms, queries, negatives.T).scatter_(1, skip[:, None], -1e30)
-        shares = scores.softmax(1)
-        ctx.save_for_backward(queries, negatives, shares)
-        return scores.amax(1) - shares.amax(1).log()
+    def forward(
+        ctx: Any,
+        queries: Tensor,
+        negatives: Tensor,
+        terms: Tensor,
+        skip: Tensor,
+        shifts: Tensor,
+        buffer: Tensor,
+    ) -> Tensor:
+        queries = torch.column_stack([queries, torch.ones_like(shifts), -shifts])
+        negatives = torch.column_stack([negatives, terms, torch.ones_like(terms)])
+        powers = torch.mm(queries, negatives.T, out=buffer.resize_(len(queries), len(negatives)))
+        powers.clamp_(-40, 40).exp_().scatter_(1, skip[:, None], 1e-17)
+        sums = powers @ negatives
+        ctx.tensors = queries, powers, sums
+        return sums[:, -1].log() + shifts
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
-        queries, negatives, shares = ctx.saved_tensors
-        shares = shares.mul_(gradients[0][:, None])
-        return shares @ negatives, shares.T @ queries, shares.sum(0), None
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        queries, powers, sums = ctx.tensors
+        scales = (gradients[0] / sums[:, -1])[:, None]
+        pulls = powers.T @ queries.mul_(scales)
+        return sums[:, :-2] * scales, pulls[:, :-2], pulls[:, -2], None, None, None
 
 
 class Negatives:
@@ -66,6 +79,7 @@ class EStep:
         self.device = model.entities.device
         self.squares = {name: torch.zeros_like(p) for name, p in model.named_parameters()}
         self.squares["entities"] = model.entities.new_zeros(len(model.entities))
+        self._buffer = model.entities.new_zeros(0)
 
     def epoch(
         self,
@@ -132,10 +146,10 @@ class EStep:
 
         # Column 0 is a spare: the one left out when the right answer was not drawn.
         rivals = self._vectors(functional.pad(negatives, (1, 0)))
-        terms = model.answer_terms(rivals) + functional.pad(corrections, (1, 0), value=-1e30)
+        terms = model.answer_terms(rivals) + functional.pad(corrections, (1, 0), value=-1e4)
         place = torch.searchsorted(negatives, answers).clamp(max=len(negatives) - 1)
         skip = (place + 1) * (negatives[place] == answers)
-        others = LogPartition.apply(queries, rivals, terms, skip)  # type: ignore[no-untyped-call]
+        others = LogPartition.apply(queries, rivals, terms, skip, right.detach(), self._buffer)  # type: ignore[no-untyped-call]
         # An entity resembles itself, yet is seldom drawn, so it is always a rival.
         itself = model.pair_scores(queries, vectors).masked_fill(asked == answers, -1e30)
         losses = torch.stack([right, others, itself]).logsumexp(0) - right
@@ -158,7 +172,9 @@ class EStep:
     def _truths(self, facts: Tensor) -> Tensor:
         relations = facts[:, 1].to(self.device).long()
         level = self.model.level.requires_grad_(False)  # Rules must not move the yardstick.
-        truths = self.model.truths(self._vectors(facts[:, 0]), relations, self._vectors(facts[:, 2]))
+        truths = self.model.truths(
+            self._vectors(facts[:, 0]), relations, self._vectors(facts[:, 2])
+        )
         level.requires_grad_(True)
         return truths
 

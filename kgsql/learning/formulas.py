@@ -103,3 +103,14 @@ class Problem:
     false_facts: Tensor
     formulas: Formulas
     rules: GroundedRules
+
+    @staticmethod
+    def of_facts(entities: int, relations: int, facts: Tensor) -> "Problem":
+        """True facts alone, with no rules."""
+        none, numbers = torch.zeros(0, 1, dtype=torch.int32), torch.zeros(0)
+        padding = torch.zeros(2, 3, dtype=torch.int32), torch.tensor([0.0, 1.0])
+        formulas = Formulas(*padding, none[:, 0], none, none)
+        rules = GroundedRules(numbers, numbers.bool(), numbers.bool(), numbers)
+        return Problem(
+            entities, relations, facts, torch.ones(len(facts)), facts[:0], formulas, rules
+        )

@@ -38,7 +38,9 @@ class Mentions:
         return Mentions(picked, rows, (uses[:, :split].sum(1) - uses[:, split:].sum(1)).float())
 
 
-def gradient_terms(formulas: Formulas, mentions: Mentions, truths: Tensor, weights: Tensor) -> Tensor:
+def gradient_terms(
+    formulas: Formulas, mentions: Mentions, truths: Tensor, weights: Tensor
+) -> Tensor:
     """E[d] - d for each mention. Their sum over a rule's mentions is its weight's gradient.
 
     The expectation is over the one atom's truth, with density proportional to exp(-sum W * d).

@@ -61,7 +61,9 @@ class Model(nn.Module):
 
     def truths(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:
         """The truth of each triple, from its vectors and its relation's row. Both ends agree."""
-        queries = self.query(torch.cat([heads, tails]), torch.cat([2 * relations, 2 * relations + 1]))
+        queries = self.query(
+            torch.cat([heads, tails]), torch.cat([2 * relations, 2 * relations + 1])
+        )
         logits = self.logits(queries, self.pair_scores(queries, torch.cat([tails, heads])))
         return logits.view(2, -1).mean(0).sigmoid()
 

@@ -33,7 +33,7 @@ class Recipe:
             width=width,
             batch=min(max(facts // 40, 16), 500 if facts < 2_000_000 else 2000),
             negatives=negatives,
-            learning_rate=0.1,
+            learning_rate=0.3,
             # Sparse graphs give each vector few facts, so they need the stronger penalty.
             penalty=min(max(0.2 / density, 0.005), 0.1),
             step_loss=min(max(0.04 * density, 0.05), 0.5),

@@ -31,6 +31,13 @@ def device_of(settings: Settings) -> torch.device:
     return torch.device("cuda" if available and settings.device != "cpu" else "cpu")
 
 
+def prepare_torch(threads: int | None) -> None:
+    if threads:
+        torch.set_num_threads(threads)
+    # Once malloc has freed a block this large, it keeps smaller ones instead of remapping them.
+    torch.empty(31 * 2**20, dtype=torch.uint8)
+
+
 def new_model(settings: Settings, entities: int, relations: int, width: int) -> Model:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
@@ -106,6 +113,12 @@ class Trainer:
             if time.monotonic() > deadline:
                 break
         return weights
+
+    def state(self) -> dict[str, Tensor]:
+        """Every tensor that the next epoch depends on. They share the trainer's memory."""
+        parts = {"model": self.model.state_dict(), "moving": self.e_step.model.state_dict()}
+        parts["squares"] = self.e_step.squares
+        return {f"{part}.{name}": t for part, named in parts.items() for name, t in named.items()}
 
     def atom_truths(self, problem: Problem) -> Tensor:
         formulas = problem.formulas

@@ -35,9 +35,7 @@ def _shape(conclusion: int, premise: int, same_constant: bool) -> Shape:
 
 
 # By the forms of the conclusion and the premise, and whether their constants are the same.
-SHAPES = {
-    forms: _shape(*forms) for forms in itertools.product(range(3), range(3), (False, True))
-}
+SHAPES = {forms: _shape(*forms) for forms in itertools.product(range(3), range(3), (False, True))}
 
 
 class Traits(NamedTuple):

@@ -123,11 +123,13 @@ def _measured(
         "head_body_size": by_head * mean / np.maximum(support, 1),
         "tail_body_size": by_tail * mean / np.maximum(support_back, 1),
     }
-    return pl.DataFrame(
-        {"steps": pl.Series(paths, dtype=pl.List(pl.Int32))}
-        | {name: count.round().astype(np.int64) for name, count in counts.items()}
-    ).with_columns(relation=pl.lit(relation, pl.Int32), sampled=not (exact and exact_back)).filter(
-        cheap & cheap_back & (support > 0) & (support_back > 0)
+    return (
+        pl.DataFrame(
+            {"steps": pl.Series(paths, dtype=pl.List(pl.Int32))}
+            | {name: count.round().astype(np.int64) for name, count in counts.items()}
+        )
+        .with_columns(relation=pl.lit(relation, pl.Int32), sampled=not (exact and exact_back))
+        .filter(cheap & cheap_back & (support > 0) & (support_back > 0))
     )
 
 

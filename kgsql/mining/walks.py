@@ -48,7 +48,9 @@ class Trie(NamedTuple):
     @staticmethod
     def of(paths: Sequence[tuple[bool, Sequence[int]]], rules: Sequence[int]) -> "Trie":
         """Each path is whether its entities must differ, and its steps."""
-        ends = {(distinct, *steps): rule for (distinct, steps), rule in zip(paths, rules, strict=True)}
+        ends = {
+            (distinct, *steps): rule for (distinct, steps), rule in zip(paths, rules, strict=True)
+        }
         nodes = sorted({end[:length] for end in ends for length in range(2, len(end) + 1)})
         skips, above = [len(nodes)] * len(nodes), list[int]()
         for position, node in enumerate(nodes):

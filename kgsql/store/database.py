@@ -210,6 +210,17 @@ class Database:
                 self.resources.apply(store)
                 yield store
 
+    def version(self) -> object:
+        """Changes when a write may have changed what the model answers."""
+        if self.path:
+            files = (self.path, self.path.with_name(f"{self.path.name}.wal"))
+            return [(s.st_mtime_ns, s.st_size) for s in (f.stat() for f in files if f.exists())]
+        with self.read() as store:
+            return store.rows(
+                "FROM kgsql_store.meta UNION ALL SELECT 'labels', sum(hash(labels))::VARCHAR "
+                "FROM kgsql_store.labels ORDER BY ALL"
+            )
+
     def _check(self, store: Store) -> None:
         if not store.exists():
             raise KgsqlError(f"{self.name} holds no graph yet. Add one with `kgsql load FILE`.")

@@ -28,6 +28,7 @@ class Numbering:
 
     entities: Array
     relations: Array
+    unary: Array  # Whether each relation's facts have no tail.
 
     @staticmethod
     def of(store: Store, derived: bool) -> "Numbering":
@@ -38,15 +39,19 @@ class Numbering:
             facts += " UNION ALL SELECT head, relation, tail FROM kgsql_store.derived_facts"
             relations += " UNION ALL SELECT unnest(relations) FROM kgsql_store.rules WHERE grounded"
         entities = "SELECT 0 UNION ALL SELECT head FROM facts UNION ALL SELECT tail FROM facts"
-        return Numbering(
-            *(
-                store.frame(
-                    f"WITH facts AS NOT MATERIALIZED ({facts}) SELECT id FROM kgsql_store.{table} "
-                    f"WHERE id IN ({used}) ORDER BY name NULLS FIRST"
-                )["id"].to_numpy()
-                for table, used in (("entities", entities), ("relations", relations))
-            )
+        in_order = (
+            store.frame(
+                f"WITH facts AS NOT MATERIALIZED ({facts}) SELECT id FROM kgsql_store.{table} "
+                f"WHERE id IN ({used}) ORDER BY name NULLS FIRST"
+            )["id"].to_numpy()
+            for table, used in (("entities", entities), ("relations", relations))
         )
+        return Numbering.from_ids(store, *in_order)
+
+    @staticmethod
+    def from_ids(store: Store, entities: Array, relations: Array) -> "Numbering":
+        unary = store.frame("SELECT id FROM kgsql_store.relations WHERE arity = 1")["id"]
+        return Numbering(entities, relations, np.isin(relations, unary))
 
     def entity_rows(self, ids: ArrayLike) -> Array:
         """-1 for an entity that has no row."""
@@ -162,15 +167,16 @@ class Graph:
     @cached_property
     def fans(self) -> Fans:
         """Sorted by entity and step."""
-        sources = np.repeat(np.arange(self.entities, dtype=np.int32), self.degrees)
-        keys = self.question_keys(sources, self.edges.steps)
+        keys = self.question_keys(self.sources, self.edges.steps)
         starts = np.flatnonzero(np.diff(keys, prepend=-1))
         sizes = np.diff(starts, append=len(keys))
-        return Fans(sources[starts], self.edges.steps[starts], starts, sizes)
+        return Fans(self.sources[starts], self.edges.steps[starts], starts, sizes)
 
     def fans_of(self, entities: Array, steps: Array | int) -> tuple[Array, Array]:
         """Where the known answers to each question start among the edges, and how many they are."""
         found, at = find(self._fan_keys, self.question_keys(entities, steps))
+        if not len(self.facts):
+            return at, at
         return self.fans.starts[at], np.where(found, self.fans.sizes[at], 0)
 
     def question_keys(self, entities: Array, steps: Array | int) -> Array:
@@ -179,6 +185,18 @@ class Graph:
     def keys(self, entities: Array, steps: Array | int, answers: Array) -> Array:
         """One number for each answer to each question."""
         return self.question_keys(entities, steps) * self.entities + answers
+
+    def holds(self, entities: Array, steps: Array | int, answers: Array) -> Array:
+        return find(self._edge_keys, self.keys(entities, steps, answers))[0]
+
+    @cached_property
+    def sources(self) -> Array:
+        """The entity that each edge leaves."""
+        return np.repeat(np.arange(self.entities, dtype=np.int32), self.degrees)
+
+    @cached_property
+    def _edge_keys(self) -> Array:
+        return self.keys(self.sources, self.edges.steps, self.edges.targets)
 
     @cached_property
     def _fan_keys(self) -> Array:

@@ -20,6 +20,11 @@ _INPUTS = {
     "train": ("digest:valid",),
     "infer": ("run_id",),
 }
+_COUNTS = ("rules", "formulas", "derived_facts", "epochs", "inferred_facts")
+STALE = (
+    "The results of `%s` are stale: facts, rules or settings have changed since. "
+    "Update them with `kgsql refresh` or `kgsql run`."
+)
 _BUILDS_ON = {"train": "ground", "infer": "train"}
 
 
@@ -35,7 +40,17 @@ def fingerprint(store: Store, stage: str, settings: Settings) -> str:
     if stage == "train":
         inputs += [settings.preset, settings.target]
     inputs.append(settings.of_stage(stage))
+    return digest(inputs)
+
+
+def digest(inputs: list[Any]) -> str:
     return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:16]
+
+
+def evaluation_key(store: Store) -> str:
+    """A digest of all that the metrics depend on."""
+    keys = ("run_id", "digest:train", "digest:valid", "digest:test", "digest:rules")
+    return digest([*map(store.meta, keys), load_settings(store).missing])
 
 
 def record(
@@ -84,8 +99,24 @@ def require(store: Store, stage: str) -> None:
 
 def warn_if_stale(store: Store, stage: str) -> None:
     if states(store)[stage] == "stale":
-        log.warning(
-            "The results of `%s` are stale: facts, rules or settings have changed since. "
-            "Update them with `kgsql refresh` or `kgsql run`.",
-            stage,
+        log.warning(STALE, stage)
+
+
+def overview(store: Store) -> list[tuple[Any, ...]]:
+    """Each stage with its state, seconds, time of finishing, counts, and settings."""
+    settings = load_settings(store)
+    ran = store.rows("SELECT stage, seconds, finished_at FROM kgsql_store.stages")
+    times = {stage: rest for stage, *rest in ran}
+    rows = []
+    for stage, state in states(store, settings).items():
+        detail = detail_of(store, stage)
+        counts = (f"{detail[key]:,} {key.replace('_', ' ')}" for key in _COUNTS if key in detail)
+        chosen = (
+            f"{name}={','.join(value) if isinstance(value, tuple) else value}"
+            for name, value in settings.of_stage(stage).items()
+            if value is not None and value != ()
         )
+        rows.append(
+            (stage, state, *times.get(stage, (None, None)), ", ".join(counts), " ".join(chosen))
+        )
+    return rows

@@ -1,9 +1,8 @@
 """The Python twin of the command line."""
 
-from kgsql.workbench.data import DataCommands
 from kgsql.workbench.review import ReviewCommands
 from kgsql.workbench.rules import RuleCommands
 
 
-class Workbench(DataCommands, RuleCommands, ReviewCommands):
+class Workbench(RuleCommands, ReviewCommands):
     """One graph and its model. Each command is a method, and rows come back as polars frames."""

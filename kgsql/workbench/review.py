@@ -12,7 +12,8 @@ from kgsql.progress import log
 from kgsql.review import FACTS_IN_REPORT, REASONS_SHOWN
 from kgsql.review.queries import reads_results, run_query
 from kgsql.store.stages import require, warn_if_stale
-from kgsql.workbench.base import Commands
+from kgsql.workbench.answers import AnswerCommands
+from kgsql.workbench.stages import StageCommands
 
 if TYPE_CHECKING:
     import polars as pl
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from kgsql.review.steps import Explanation
 
 
-class ReviewCommands(Commands):
+class ReviewCommands(StageCommands, AnswerCommands):
     def sql(self, query: str, write: bool = False) -> pl.DataFrame:
         """Run SQL with the schema `kgsql` on the search path. It only reads, unless `write`."""
         with self.database.open(read_only=not write) as store:

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import dataclasses
 import os
 from typing import TYPE_CHECKING, Any
 
 from kgsql.errors import KgsqlError
 from kgsql.progress import log
-from kgsql.settings import Settings
 from kgsql.store import stages
 from kgsql.store.database import Store
-from kgsql.store.names import resolve_relation
 from kgsql.workbench.base import Commands
 
 if TYPE_CHECKING:
@@ -125,13 +122,6 @@ class RuleCommands(Commands):
                 "trusted and grounded like rules that you wrote. --grounded leaves them out."
             )
         return listing.as_text(rules)
-
-    def _changed_settings(self, changes: dict[str, Any]) -> Settings:
-        """The stored settings with the changes. A target may be given by its label."""
-        with self.database.read() as store:
-            settings = stages.load_settings(store).changed(changes)
-            targets = {resolve_relation(store, name) for name in settings.target}
-        return dataclasses.replace(settings, target=tuple(sorted(targets)))
 
     def _derived_truths(self) -> Truths | None:
         from kgsql.pipeline.scoring import stored_truths

@@ -1,0 +1,52 @@
+"""The commands that ask the model."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .data import reading_options
+from .output import print_rows
+from .shared import format_option, with_workbench
+
+if TYPE_CHECKING:
+    from kgsql.workbench import Workbench
+
+
+@click.command()
+@click.argument("head", required=False)
+@click.argument("relation", required=False)
+@click.argument("tail", required=False)
+@click.option("--queries", metavar="FILE", help="A TSV of such questions, one to a row.")
+@click.option(
+    "--top", type=click.IntRange(1), default=10, show_default=True, help="Answers to each question."
+)
+@format_option
+@with_workbench
+def predict(bench: Workbench, output_format: str, **question: Any) -> None:
+    """Give the best answers that are not known facts.
+
+    Write ? for the head or the tail, in quotes so that the shell leaves it alone.
+
+    \b
+      kgsql predict "Ada Novak" citizenOf "?"
+      kgsql predict "?" male
+    """
+    print_rows(bench.predict(**question), output_format)
+
+
+@click.command()
+@click.argument("file")
+@reading_options
+@format_option
+@with_workbench
+def score(bench: Workbench, file: str, output_format: str, **how: Any) -> None:
+    """Give the probability of each triple in a file, in order.
+
+    FILE is read as in `load`, but nothing is loaded.
+    """
+    print_rows(bench.score(file, **how), output_format)
+
+
+COMMANDS: list[click.Command] = [predict, score]

@@ -1,0 +1,137 @@
+"""The one scorer behind `infer`, `evaluate`, `predict` and `score`. It works on rows, not ids."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+import torch
+from torch import Tensor
+
+from kgsql.inference import support
+from kgsql.inference.calibration import Calibrator
+from kgsql.inference.features import Candidates, Examiner, triples_along
+from kgsql.inference.metrics import in_batches, rule_out
+from kgsql.inference.proposals import CANDIDATES_AT_ONCE
+from kgsql.inference.ranking import Ranker, Shortlist
+from kgsql.progress import track
+from kgsql.store.graph import TRIPLE, Array, Graph, find
+
+UNDERIVED = 0.49  # Without calibration, only a derivation makes a fact likelier than not.
+FEWEST_FACTS_TO_LEARN = 500
+TOO_SMALL = 0.09  # The embedding of a smaller graph puts nothing among the inferred facts.
+
+SCORES = pl.Schema(
+    dict.fromkeys(TRIPLE, pl.Int32)
+    | dict.fromkeys(("probability", "embedding_score", "rule_score"), pl.Float64)
+    | {"calibrated": pl.Boolean, "rule_ids": pl.Array(pl.Int32, 4)}
+)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    examiner: Examiner
+    ranker: Ranker
+    calibrator: Calibrator | None
+    missing: float
+
+    @property
+    def graph(self) -> Graph:
+        return self.examiner.graph
+
+    def judge(self, candidates: Candidates) -> pl.DataFrame:
+        """`SCORES` for candidates along their relation's own step, before any constraint."""
+        truths = candidates.truths()
+        if self.calibrator and self.calibrator.relations[candidates.step // 2]:
+            measured = self.calibrator.probabilities(candidates, self.missing)
+            probabilities = np.maximum(measured, _tie_broken(self._vouched(candidates), truths))
+            calibrated = probabilities == measured
+        else:
+            probabilities = self._uncalibrated(candidates, truths)
+            calibrated = np.zeros(len(candidates), bool)
+        return candidates.triples().with_columns(
+            probability=probabilities,
+            embedding_score=truths,
+            rule_score=candidates.rule_scores(),
+            calibrated=calibrated,
+            rule_ids=pl.Series(candidates.ranked_rules(), dtype=SCORES["rule_ids"]),
+        )
+
+    def score(self, triples: pl.DataFrame) -> pl.DataFrame:
+        """`SCORES` for each distinct triple."""
+        scored = [SCORES.to_frame()]
+        triples = triples.select(TRIPLE).unique().sort(TRIPLE)
+        batches = [
+            batch
+            for group in triples.partition_by("relation")
+            for batch in group.iter_slices(CANDIDATES_AT_ONCE)
+        ]
+        for batch in track(batches, "scoring"):
+            head, relation, tail = (batch[column].to_numpy() for column in TRIPLE)
+            step = int(self.examiner.sides.step_of(relation[:1])[0])
+            pairs = (tail, head) if step % 2 else (head, tail)
+            scored.append(self.judge(self.examiner.examine(step, *pairs)))
+        return pl.concat(scored)
+
+    def all_scores(self, entities: Array, step: int) -> dict[str, Tensor]:
+        """(questions, entities) for each scorer, with the known answers ruled out."""
+        shortlist = Shortlist.of(self.examiner, step, entities)
+        unsupported = torch.zeros_like(shortlist.embedding)
+        unsupported.masked_fill_(shortlist.embedding.isinf(), -torch.inf)
+        return {
+            "joint": self.ranker.all_scores(shortlist, self.graph),
+            "rules": shortlist.spread(shortlist.candidates.rule_scores(), unsupported),
+            "embedding": shortlist.embedding,
+        }
+
+    def best_answers(
+        self, questions: pl.DataFrame, top: int, barred: Graph
+    ) -> Iterator[pl.DataFrame]:
+        """For each `entity` and `step`: the best triples, with their `score`. None is `barred`."""
+        batches = [
+            (group["step"][0], entities)
+            for group in questions.partition_by("step")
+            for entities in in_batches(np.unique(group["entity"]), self.graph)
+        ]
+        for step, entities in track(batches, "answering"):
+            shortlist = Shortlist.of(self.examiner, step, entities)
+            scores = self.ranker.all_scores(shortlist, self.graph)
+            rule_out(scores, barred, entities, step)
+            best, answers = (x.numpy() for x in scores.topk(min(top, scores.shape[1])))
+            possible = np.isfinite(best)
+            asked = entities[possible.nonzero()[0]]
+            yield triples_along(step, asked, answers[possible]).with_columns(
+                entity=asked.astype(np.int32),
+                step=pl.lit(step, pl.Int32),
+                score=best[possible].astype(np.float64),
+            )
+
+    def _uncalibrated(self, candidates: Candidates, truths: Array) -> Array:
+        """A derivation is as strong as its weakest part, and the embedding judges the rest."""
+        figures = candidates.support
+        open_question = (figures[:, support.INSTANCES] > 0) | (candidates.answers == 0)
+        ceiling = UNDERIVED if len(self.graph.facts) >= FEWEST_FACTS_TO_LEARN else TOO_SMALL
+        by_embedding = truths * np.where(open_question, UNDERIVED, ceiling * candidates.shares())
+        by_evidence = candidates.beliefs()[:, :-1].max(1, initial=0).clip(max=UNDERIVED)
+        by_rules = np.maximum(figures[:, support.STRENGTH], by_evidence)
+        return np.asarray(np.maximum(_tie_broken(by_rules, truths), by_embedding))
+
+    def _vouched(self, candidates: Candidates) -> Array:
+        keys, strengths = self._vouched_facts
+        found, at = find(keys, self._keys(candidates.triples()))
+        return np.asarray(np.append(strengths, 0)[at] * found)
+
+    @cached_property
+    def _vouched_facts(self) -> tuple[Array, Array]:
+        facts = self.examiner.rulebook.concluded.filter(pl.col("vouched") > 0).sort(TRIPLE)
+        return self._keys(facts), facts["vouched"].to_numpy()
+
+    def _keys(self, facts: pl.DataFrame) -> Array:
+        head, relation, tail = (facts[column].to_numpy() for column in TRIPLE)
+        return self.graph.keys(head, 2 * relation, tail)
+
+
+def _tie_broken(strengths: Array, truths: Array) -> Array:
+    strengths = strengths.astype(np.float64)
+    return np.asarray(strengths + 1e-3 * truths * strengths * (1 - strengths))

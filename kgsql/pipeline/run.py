@@ -1,0 +1,95 @@
+"""The stages in order. PyTorch is imported only if one that needs it has to run."""
+
+import math
+import time
+
+from kgsql.errors import KgsqlError
+from kgsql.pipeline import symbolic
+from kgsql.progress import log
+from kgsql.settings import Settings
+from kgsql.store import stages
+from kgsql.store.database import Database
+
+TRAINING_SHARE = 0.6  # Of the time that is left of a run's budget after grounding.
+
+
+def deadline_of(settings: Settings, started: float) -> float:
+    return started + settings.time_budget if settings.time_budget else math.inf
+
+
+def run(database: Database, settings: Settings, started: float, warm: bool = False) -> None:
+    """Every stage that is missing or stale. If `warm`, training goes on from the stored model."""
+    _require_facts(database)
+    deadline = deadline_of(settings, started)
+    due = _due(database, settings)
+    if not due:
+        log.info("Every stage is current.")
+    if "mine" in due:
+        symbolic.mine(database, settings)
+    if "ground" in _due(database, settings):
+        _ground(database, settings, warm)
+    if "train" in _due(database, settings):
+        from kgsql.pipeline.train import train
+
+        now = time.monotonic()
+        train(database, settings, now + (deadline - now) * TRAINING_SHARE, resume=True, warm=warm)
+    if "infer" in _due(database, settings):
+        from kgsql.pipeline.infer import infer
+
+        infer(database, settings, deadline)
+    if due and not (warm or settings.time_budget):
+        from kgsql.pipeline.evaluate import evaluate
+
+        evaluate(database)
+
+
+def train_afresh(database: Database, settings: Settings) -> None:
+    """Training needs formulas, so it grounds first if they are missing or stale."""
+    deadline = deadline_of(settings, time.monotonic())
+    _require_facts(database)
+    with database.read() as store:
+        states = stages.states(store, settings)
+    if states["mine"] == "stale":
+        log.info("The mined rules are stale, so mining comes first.")
+        symbolic.mine(database, settings)
+    if "ground" in _due(database, settings):
+        log.info("The formulas are %s, so grounding comes first.", states["ground"])
+        _ground(database, settings, warm=False)
+    from kgsql.pipeline.train import train
+
+    train(database, settings, deadline)
+
+
+def _ground(database: Database, settings: Settings, warm: bool) -> None:
+    """The paper's filter needs truths. A first model, trained without it, gives them."""
+    if not settings.min_truth:
+        symbolic.ground(database, settings)
+        return
+    from kgsql.pipeline.scoring import stored_truths
+    from kgsql.pipeline.train import train
+
+    if not warm or not stored_truths(database):
+        log.info("--min-truth needs a model, so one is trained without it first.")
+        unfiltered = settings.changed({"min_truth": 0.0})
+        symbolic.ground(database, unfiltered)
+        train(
+            database,
+            unfiltered,
+            deadline_of(settings, time.monotonic() - (settings.time_budget or 0) * 0.7),
+        )
+    symbolic.ground(database, settings, stored_truths(database))
+
+
+def _due(database: Database, settings: Settings) -> list[str]:
+    with database.read() as store:
+        return [
+            stage for stage, state in stages.states(store, settings).items() if state != "current"
+        ]
+
+
+def _require_facts(database: Database) -> None:
+    with database.read() as store:
+        if not store.value("SELECT count(*) FROM (FROM kgsql_store.known LIMIT 1)"):
+            raise KgsqlError(
+                f"{database.name} holds no known fact. Add some with `kgsql load FILE`."
+            )

@@ -1,0 +1,178 @@
+"""The training stage: read a snapshot, learn with the file closed, and publish in one transaction."""
+
+import dataclasses
+import importlib.metadata
+import json
+import math
+import time
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import polars as pl
+import torch
+
+from kgsql import __version__
+from kgsql.errors import KgsqlError
+from kgsql.inference.snapshot import Snapshot, triples_of
+from kgsql.learning.training import History, device_of, prepare_torch
+from kgsql.pipeline.checkpoint import Checkpoint
+from kgsql.pipeline.evaluate import record_figures
+from kgsql.pipeline.holdout import HoldOut, in_targets
+from kgsql.pipeline.learned import Learned
+from kgsql.pipeline.tuning import Outcome, Tuning, carry_on
+from kgsql.progress import log
+from kgsql.settings import Settings
+from kgsql.store import stages
+from kgsql.store.database import Database, Store
+from kgsql.store.graph import Numbering
+
+MOST_DRIFT = 0.2  # The share of the facts that may change before the joint score is fitted again.
+
+
+def train(
+    database: Database,
+    settings: Settings,
+    deadline: float = math.inf,
+    *,
+    resume: bool = False,
+    warm: bool = False,
+) -> None:
+    """`resume` goes on from a checkpoint, and `warm` from the stored model if that still fits."""
+    started = time.monotonic()
+    prepare_torch(database.resources.threads)
+    device = device_of(settings)
+    with database.read() as store:
+        inputs = stages.fingerprint(store, "train", settings)
+        whole = Snapshot.of(store, Numbering.of(store, derived=True))
+        graph = whole.graph
+        detail = {"model": settings.model_name, "basis": _basis(store, settings), "drift": 0.0}
+        carried = _carried(store, detail["basis"]) if warm else None
+        if carried:
+            earlier = Learned.read(store, settings.device)
+        else:
+            hold_out = HoldOut.of(store, settings)
+            mined = store.value("SELECT count(*) > 0 FROM kgsql_store.rules WHERE origin = 'mined'")
+            targets = store.frame(
+                f"FROM (SELECT id AS relation FROM kgsql_store.relations) WHERE {in_targets(settings)}"
+            )
+
+    checkpoint = Checkpoint(database.path, f"{inputs} {__version__}")
+    log.info(f"Training {settings.model_name} on {len(graph.facts):,} facts ({device.type}).")
+    if carried:
+        detail |= carried
+        outcome = carry_on(whole, earlier, settings, deadline)
+    else:
+        seen = (
+            hold_out.snapshot(database, graph.numbering, settings, mined) if hold_out.own else whole
+        )
+        wanted = np.isin(graph.numbering.relations, targets["relation"])
+        outcome = Tuning(whole, seen, hold_out, wanted, settings, deadline).learn(
+            checkpoint, resume
+        )
+        detail |= {"held_out": len(hold_out.facts), "own_hold_out": hold_out.own}
+
+    with database.write() as store:
+        if stages.fingerprint(store, "train", settings) != inputs:
+            raise KgsqlError(
+                "The facts or rules changed while training ran, so its results were not kept. "
+                "Use `kgsql run` to train on the graph as it is now."
+            )
+        run_id = _publish(store, whole, outcome, settings, inputs)
+        if carried:
+            _copy_valid_figures(store, run_id, keep_ranks=carried["own_hold_out"])
+        else:
+            record_figures(store, run_id, "valid", outcome.metrics, outcome.bins)
+        detail = {"tuned_run": run_id} | detail | {"epochs": len(outcome.history.epochs)}
+        stages.record(store, "train", settings, started, detail)
+    checkpoint.remove()
+    log.info("Trained for %d epochs in %.1f s.", detail["epochs"], time.monotonic() - started)
+
+
+def _basis(store: Store, settings: Settings) -> str:
+    """What the joint score was fitted under, apart from the facts."""
+    given = store.value(
+        "SELECT sum(hash(rule, fixed, CASE WHEN fixed THEN weight END))::VARCHAR "
+        "FROM kgsql_store.rules WHERE origin <> 'mined'"
+    )
+    return stages.digest([given, *map(settings.of_stage, ("mine", "ground", "train"))])
+
+
+def _carried(store: Store, basis: object) -> dict[str, Any] | None:
+    """The stored model's summary, if the graph is still close to the one that it was tuned on."""
+    earlier = stages.detail_of(store, "train")
+    if earlier.get("basis") != basis:
+        return None
+    ((changed, total, leaked),) = store.rows(
+        """
+        SELECT count_if(known.head IS NULL OR trained.head IS NULL), count(trained.head),
+            count_if(known.head IS NULL AND held.head IS NOT NULL)
+        FROM kgsql_store.known FULL JOIN kgsql_store.trained_facts AS trained USING (head, relation, tail)
+        LEFT JOIN (FROM kgsql_store.facts WHERE split <> 'train') AS held USING (head, relation, tail)
+        """
+    )
+    drift = earlier["drift"] + changed / total
+    # A model that has seen a fact cannot be tested on it.
+    if leaked or drift > MOST_DRIFT:
+        log.info("The graph has changed too much to go on from the stored model.")
+        return None
+    return earlier | {"drift": drift}
+
+
+def _publish(
+    store: Store, whole: Snapshot, outcome: Outcome, settings: Settings, inputs: str
+) -> int:
+    run_id = int(store.meta("run_id") or 0) + 1
+    store.set_meta("run_id", str(run_id))
+    learned, weights = outcome.learned, outcome.history.weights[-1]
+    learned.write(store)
+    libraries = {name: importlib.metadata.version(name) for name in ("duckdb", "polars", "torch")}
+    run = {
+        "run_id": run_id,
+        "finished_at": datetime.now(UTC).replace(tzinfo=None, microsecond=0),
+        "seed": settings.seed,
+        "settings": json.dumps(dataclasses.asdict(settings)),
+        "versions": json.dumps({"kgsql": __version__} | libraries),
+        "fingerprint": inputs,
+    }
+    store.insert("runs", pl.DataFrame([run]))
+    _record_history(store, run_id, outcome.history, whole.grounded_rules["rule_id"])
+    store.run(
+        "UPDATE kgsql_store.rules SET weight = learned.weight FROM kgsql_store.rule_weights AS learned "
+        "WHERE learned.rule_id = rules.rule_id AND NOT fixed "
+        f"AND run_id = {run_id} AND step = {len(outcome.history.weights) - 1}"
+    )
+    conclusions = whole.conclusions(weights)
+    truths = learned.model.truths_of(triples_of(conclusions)).cpu().numpy()
+    store.clear("derived_truths", "trained_facts")
+    store.insert("derived_truths", learned.numbering.to_ids(conclusions).with_columns(truth=truths))
+    store.run(
+        "INSERT INTO kgsql_store.trained_facts SELECT head, relation, tail FROM kgsql_store.known"
+    )
+    return run_id
+
+
+def _record_history(store: Store, run_id: int, history: History, rule_ids: pl.Series) -> None:
+    epochs = pl.DataFrame(
+        history.epochs, ["seconds", "data_loss", "energy", "valid_mrr"], orient="row"
+    )
+    store.insert(
+        "epochs", epochs.fill_nan(None).with_row_index("epoch", 1).with_columns(run_id=run_id)
+    )
+    steps = len(history.weights)
+    weights = {
+        "step": np.repeat(np.arange(steps), len(rule_ids)),
+        "rule_id": np.tile(rule_ids, steps),
+        "weight": torch.cat(history.weights).double().round(decimals=6).numpy(),
+    }
+    store.insert("rule_weights", pl.DataFrame(weights).with_columns(run_id=run_id))
+
+
+def _copy_valid_figures(store: Store, run_id: int, keep_ranks: bool) -> None:
+    """The tuning stands, and so do the figures that only it could measure."""
+    kept = "true" if keep_ranks else "metric = 'calibration_error'"
+    for table, where in (("metrics", kept), ("calibration", "true")):
+        store.run(
+            f"INSERT INTO kgsql_store.{table} SELECT * REPLACE ({run_id} AS run_id) "
+            f"FROM kgsql_store.{table} WHERE run_id = {run_id - 1} AND split = 'valid' AND {where}"
+        )

@@ -1,0 +1,94 @@
+"""The commands that ask the model."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from kgsql.errors import KgsqlError
+from kgsql.progress import log
+from kgsql.store import stages
+from kgsql.store.names import resolve_entity, resolve_relation
+from kgsql.workbench.base import Commands
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from kgsql.pipeline.answers import Answerer
+
+ANSWERS_SHOWN = 10
+
+
+class AnswerCommands(Commands):
+    _warm: tuple[object, Answerer] | None = None
+
+    def predict(
+        self,
+        head: str | None = None,
+        relation: str | None = None,
+        tail: str | None = None,
+        *,
+        queries: Any = None,
+        top: int = ANSWERS_SHOWN,
+    ) -> pl.DataFrame:
+        """The best answers that are not known facts. `?` stands for the head or the tail.
+
+        `queries` is a file or a frame of such rows. A unary relation is asked with no tail.
+        """
+        import polars as pl
+
+        if not isinstance(top, int) or top < 1:
+            raise KgsqlError(f"top is {top!r}. Give a whole number of 1 or more.")
+        if (queries is None) == (relation is None):
+            raise KgsqlError("Ask one question, as HEAD RELATION ?, or give --queries FILE.")
+        if queries is not None:
+            return self._answerer().predict(_checked(self._read(queries)), top)
+        columns = {"head": head or "?", "relation": relation, "tail": tail}
+        if columns["head"] != "?":
+            columns["tail"] = tail or "?"
+        asked = _checked(pl.DataFrame([columns], dict.fromkeys(columns, pl.String)))
+        answerer = self._answerer()
+        if answerer.questions(asked).is_empty():
+            self._refuse(*asked.row(0))
+        return answerer.predict(asked, top)
+
+    def score(self, triples: Any, **options: Any) -> pl.DataFrame:
+        """One row for each triple of a file or a frame, in order. Keywords are those of `load`."""
+        return self._answerer().score(self._read(triples, **options))
+
+    def _read(self, source: Any, **options: Any) -> pl.DataFrame:
+        from kgsql.sources.rows import read_triples
+
+        with self.database.read() as store:
+            return read_triples(store, source, **options)
+
+    def _refuse(self, head: str, relation: str, tail: str | None) -> None:
+        with self.database.read() as store:
+            relation = resolve_relation(store, relation)
+            names = [
+                resolve_entity(store, name) for name in (head, tail) if name not in ("?", None)
+            ]
+        raise KgsqlError(
+            f"The model cannot answer that: it was trained on no fact with {' or '.join([*names, relation])}, "
+            "or the relation has another number of arguments. After new facts, use `kgsql refresh`."
+        )
+
+    def _answerer(self) -> Answerer:
+        """The model stays in memory until the database changes."""
+        version = self.database.version()
+        if not self._warm or self._warm[0] != version:
+            with self.database.read() as store:
+                stages.require(store, "train")
+                from kgsql.pipeline.answers import Answerer
+
+                self._warm = version, Answerer(self.database, store)
+        if self._warm[1].stale:
+            log.warning(stages.STALE, "train")
+        return self._warm[1]
+
+
+def _checked(queries: pl.DataFrame) -> pl.DataFrame:
+    wrong = queries["head"].eq_missing("?") == queries["tail"].eq_missing("?")
+    if wrong.any():
+        place = f"Query {wrong.arg_true()[0] + 1}" if len(queries) > 1 else "The query"
+        raise KgsqlError(f"{place} needs one ?, in place of either its head or its tail.")
+    return queries

@@ -1,0 +1,112 @@
+"""The commands that learn and infer, and say how far they have come."""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+from typing import TYPE_CHECKING, Any
+
+from kgsql.errors import KgsqlError
+from kgsql.settings import Settings
+from kgsql.store import stages
+from kgsql.store.database import read_sql
+from kgsql.workbench.data import DataCommands
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class StageCommands(DataCommands):
+    """Keywords are settings, as on the command line. They are stored, and hold until changed."""
+
+    def run(self, *sources: Any, **options: Any) -> pl.DataFrame:
+        """Load the sources, run every stage that is missing or stale, and return the status.
+
+        Keywords that are no settings go to `load`.
+        """
+        from kgsql.pipeline.run import run
+
+        started = time.monotonic()
+        names = {setting.name for setting in dataclasses.fields(Settings)}
+        changes = {name: options.pop(name) for name in names & options.keys()}
+        Settings().changed(changes)  # A wrong setting is refused before anything is loaded.
+        if sources or options.get("table") or options.get("query"):
+            self.load(*sources, **options)
+        elif options:
+            Settings().changed(options)
+        run(self.database, self._changed_settings(changes), started)
+        return self.status()
+
+    def refresh(self, force: bool = False) -> pl.DataFrame:
+        """Read the sources again, update the results from the stored model, and return the changes.
+
+        A source that has lost over half its rows stops it, unless `force`.
+        """
+        from kgsql.pipeline.run import run
+
+        started = time.monotonic()
+        changes = self.reread_sources(force)
+        run(self.database, self._changed_settings({}), started, warm=True)
+        return changes
+
+    def train(self, **settings: Any) -> pl.DataFrame:
+        """Learn the embedding and the rule weights afresh, and return a row for each epoch."""
+        from kgsql.pipeline.run import train_afresh
+
+        train_afresh(self.database, self._changed_settings(settings))
+        with self.database.read() as store:
+            return store.frame(
+                f"FROM kgsql.epochs WHERE run_id = {store.meta('run_id')} ORDER BY epoch"
+            )
+
+    def infer(self, **settings: Any) -> pl.DataFrame:
+        """Write the inferred facts with their evidence, and return them, the likeliest first."""
+        chosen = self._changed_settings(settings)
+        with self.database.read() as store:
+            stages.require(store, "train")
+            if stages.states(store, chosen)["train"] == "stale":
+                raise KgsqlError(
+                    "The model is stale: facts, rules or settings have changed since it was "
+                    "trained. Use `kgsql refresh` or `kgsql run`, which also infer."
+                )
+        from kgsql.pipeline.infer import infer
+
+        infer(self.database, chosen)
+        with self.database.read() as store:
+            return store.frame(
+                "FROM kgsql.inferred_facts ORDER BY probability DESC, head, relation, tail"
+            )
+
+    def evaluate(self, by_relation: bool = False) -> pl.DataFrame:
+        """The figures on held-out facts, one to a row. Those of `valid` were tuned on."""
+        with self.database.read() as store:
+            stages.require(store, "train")
+            stages.warn_if_stale(store, "train")
+            if leaked := store.value(read_sql("leaked_facts")):
+                raise KgsqlError(
+                    f"The model was trained on {leaked:,} facts that are now held out, so their "
+                    "figures would mean nothing. Use `kgsql run` first."
+                )
+            current = store.meta("evaluated") == stages.evaluation_key(store)
+        if not current:
+            from kgsql.pipeline.evaluate import evaluate
+
+            evaluate(self.database)
+        with self.database.read() as store:
+            metrics = store.frame(read_sql("latest_metrics").format(by_relation=bool(by_relation)))
+        if metrics.is_empty():
+            raise KgsqlError(
+                "No facts are held out, so there is nothing to measure. Load some with "
+                "--split test, or use `kgsql split --test 0.1` and then `kgsql run`."
+            )
+        return metrics
+
+    def status(self) -> pl.DataFrame:
+        """Each stage's `state` (current, stale or missing), its time, its results and its settings."""
+        import polars as pl
+
+        with self.database.read() as store:
+            rows = stages.overview(store)
+        schema = {"stage": pl.String, "state": pl.String, "seconds": pl.Float64}
+        schema |= {"finished_at": pl.Datetime, "results": pl.String, "settings": pl.String}
+        return pl.DataFrame(rows, schema, orient="row")
