@@ -99,7 +99,7 @@ class Program:
             yield shape, premise_join(shape, f"{rules}_{n}", "facts", None, sampled=False)
 
     def _rule_steps(self) -> dict[str, str]:
-        """`rules_1`, `rules_2`, ... for the oriented shapes, and the relations of all `premises`."""
+        """`rules_1`, `rules_2`, ... for the oriented shapes, and all their `premises`."""
         steps = {
             f"rules_{n} AS MATERIALIZED": f"-- {shape.text}\n"
             + "\nUNION ALL\n".join(map(self._oriented_rules_sql, self._written[shape]))

@@ -17,7 +17,7 @@ from kgsql.store.database import Store
 
 Truths = Callable[[pl.DataFrame], pl.Series]
 
-RULES_TRIED_FIRST = 16
+RULES_TRIED_FIRST = 12
 
 
 class TooManyFormulas(Exception):
@@ -110,7 +110,7 @@ def summary(store: Store, engine: Engine, settings: Settings) -> dict[str, Any]:
 def _given_rules_derive_more(store: Store, engine: Engine, settings: Settings) -> bool:
     """Try one more round. Mined rules are left out, since nobody waits for their fixed point."""
     where = f"grounded AND origin NOT IN {MEASURED_ORIGINS} AND shape NOT LIKE ':-%'"
-    ids = store.rows(f"SELECT rule_id FROM kgsql_store.rules WHERE {where} ORDER BY support DESC")
+    ids = store.rows(f"SELECT rule_id FROM kgsql_store.rules WHERE {where} ORDER BY hash(rule_id)")
     # One new fact settles it, and a few of the rules usually find one at far less cost.
     for tried in filter(None, (ids[:RULES_TRIED_FIRST], ids[RULES_TRIED_FIRST:])):
         picked = f"rule_id IN ({', '.join(str(id) for (id,) in tried)})"
