@@ -94,3 +94,14 @@ def test_schema_org_loads_and_exports_to_the_same_graph(graph, shared, tmp_path)
     assert len(given - exported) == report["skipped"].item() <= 1  # One comment is too long.
     label = "SELECT label FROM kgsql.entities WHERE name = 'https://schema.org/Person'"
     assert graph.rows(label) == [("Person",)]
+
+
+@pytest.mark.slow
+def test_schema_org_runs_and_its_inferred_facts_are_rdf_with_its_own_terms(bench, shared, tmp_path):
+    source = shared / "data/rdf/schemaorg.ttl"
+    bench.run(source, epochs=3, dim=16)
+    rows = bench.export("inferred_facts", tmp_path / "out.nt")
+    given, inferred = set(ox.parse(path=source)), set(ox.parse(path=tmp_path / "out.nt"))
+    assert len(inferred) == rows > 0
+    assert not inferred & given
+    assert {quad.predicate for quad in inferred} <= {quad.predicate for quad in given}

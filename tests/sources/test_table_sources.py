@@ -149,3 +149,25 @@ def test_moving_data_changes_nothing_outside_the_two_schemas(warehouse, write):
     ):
         command()
         assert outside_kgsql(warehouse) == before
+
+
+@pytest.mark.slow
+def test_learning_changes_nothing_outside_the_two_schemas(warehouse, write):
+    bench, before = Workbench(warehouse), outside_kgsql(warehouse)
+    for command in (
+        lambda: bench.load(table="facts"),
+        lambda: bench.split(0.1),
+        lambda: bench.add_rules("r0(Y, X) :- r1(X, Y)."),
+        lambda: bench.run(epochs=2, dim=8),
+        lambda: bench.evaluate(),
+        lambda: bench.predict(queries=write("asked.tsv", "e1\tr0\t?\n")),
+        lambda: bench.score(write("scored.tsv", "e1\tr0\te2\n")),
+        lambda: bench.explain("e1", "r0", "e2"),
+        lambda: bench.report("report.html"),
+        lambda: bench.load(query="FROM inferred_facts LIMIT 2", false=True),
+        lambda: bench.refresh(),
+        lambda: bench.status(),
+        lambda: bench.export("evidence", "evidence.csv"),
+    ):
+        command()
+        assert outside_kgsql(warehouse) == before

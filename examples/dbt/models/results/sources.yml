@@ -1,0 +1,6 @@
+sources:
+  - name: kgsql
+    description: The views that kgsql keeps in this database.
+    tables:
+      - name: inferred_facts
+      - name: entities
