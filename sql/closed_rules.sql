@@ -35,7 +35,7 @@ sampled AS MATERIALIZED (
         CASE WHEN flipped THEN tail ELSE head END AS near,
         CASE WHEN flipped THEN head ELSE tail END AS far
     FROM goals JOIN strides ON strides.relation = goals.relation
-    WHERE (CAST(head AS BIGINT) * 2654435761 + CAST(tail AS BIGINT) * 40503 >> 8) % stride = 0
+    WHERE ((CAST(head AS BIGINT) * 2654435761 + CAST(tail AS BIGINT) * 40503) >> 8) % stride = 0
 ),
 -- The other facts between the two ends.
 beside AS MATERIALIZED (
@@ -81,12 +81,15 @@ fans AS MATERIALIZED (
 ),
 -- An entity reaches at least as many others as its best-connected neighbour does. That bounds
 -- a chain's PCA body from below without running its join, which rules out the joins over hubs.
+-- On a large graph the bound is estimated from one in {stride} entities.
 reaches AS (
-    SELECT edges.source, first_step, second_step, max(fan) AS reach
-    FROM (SELECT DISTINCT first_step, second_step FROM candidates WHERE kind = 'chain') AS bodies
-    JOIN edges ON edges.step = first_step
-    JOIN fans ON fans.source = edges.target AND fans.step = second_step
+    SELECT edges.source, first_step, second_step, max(fan) * {stride} AS reach
+    FROM edges
+    JOIN fans ON fans.source = edges.target
+    JOIN (SELECT DISTINCT first_step, second_step FROM candidates WHERE kind = 'chain') AS bodies
+        ON first_step = edges.step AND second_step = fans.step
     WHERE fan > 1 / greatest({min_pca_confidence}, 1e-9) / 100
+        AND ((CAST(edges.source AS BIGINT) * 2654435761) >> 8) % {stride} = 0
     GROUP BY edges.source, first_step, second_step
 ),
 bounds AS (

@@ -13,16 +13,28 @@ def join_order(shape: Shape) -> list[Atom]:
 def premise_join(shape: Shape, rules: str, facts: str, atoms: int | None, sampled: bool) -> Join:
     """The join of the first `atoms` premises, or of all.
 
-    If `sampled`, `rules` has a column `stride`, and one in so many entities starts the join.
+    If `sampled`, the shape is oriented, and `rules` has a column `stride`, a power of two: one in
+    so many entities starts the join.
     """
     join = Join(shape, rules)
-    for atom in join_order(shape)[:atoms]:
+    premises = join_order(shape)[:atoms]
+    if sampled and premises and shape.rule.variables:
+        first, *premises = premises
+        # Thinning a relation once spares each of its rules from rejecting the same facts.
+        starts = (
+            f"(SELECT fact.* FROM {facts} AS fact JOIN (\n"
+            f"    SELECT {first.relation}, min(stride) AS stride FROM {rules} AS r GROUP BY 1\n"
+            f") AS rule ON fact.relation = rule.{first.relation} AND {_is_drawn('fact.head')})"
+        )
+        join.add(first, starts).conditions.append(_is_drawn(join.term(first.head)))
+    for atom in premises:
         join.add(atom, facts)
-    for variable in filter(join.is_bound, shape.rule.variables[:1] if sampled else ()):
-        start = join.term(variable)
-        # Multiplying by an odd number near 2^32 / phi scatters ids the same way on every engine.
-        join.conditions.append(f"(CAST({start} AS BIGINT) * 2654435761 >> 8) % rule.stride = 0")
     return join
+
+
+def _is_drawn(entity: str) -> str:
+    # Multiplying by an odd number near 2^32 / phi scatters ids the same way on every engine.
+    return f"((CAST({entity} AS BIGINT) * 2654435761) >> 8) % rule.stride = 0"
 
 
 def size_steps(

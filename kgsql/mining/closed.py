@@ -13,17 +13,17 @@ from kgsql.store.database import read_sql
 
 # Lookups of an edge that the search for support may make before it samples the facts.
 PROBES = 40_000_000
+FACTS_BOUNDED = 500_000  # Beyond them, the bound that rules out weak chains is estimated.
 
 
-def candidates_sql(settings: Settings) -> str:
-    return read_sql("closed_rules").format(probes=PROBES, **settings.of_stage("mine"))
-
-
-def closed_candidates(engine: Engine, concluded: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def closed_candidates(
+    engine: Engine, concluded: pl.DataFrame, facts: int, settings: Settings
+) -> pl.DataFrame:
     """The rules that may meet the thresholds. `concluded` holds their relations' sizes."""
     concluded = concluded.with_columns(by_tail=pl.col("tails") > pl.col("heads"))
+    limits = {"probes": PROBES, "stride": 1 + facts // FACTS_BOUNDED}
     with engine.using(kgsql_concluded=concluded):
-        return engine.frame(candidates_sql(settings))
+        return engine.frame(read_sql("closed_rules").format(**limits, **settings.of_stage("mine")))
 
 
 def by_shape(candidates: pl.DataFrame, max_body: int) -> Iterator[RuleBatch]:

@@ -1,5 +1,6 @@
 """Counting the figures of rules in SQL: exactly, or on a sample where a join is too large."""
 
+import math
 from collections.abc import Sequence
 
 import polars as pl
@@ -10,7 +11,7 @@ from kgsql.compiler.joins import with_sql
 from kgsql.compiler.orientation import both_ways_sql, orient
 from kgsql.compiler.shapes import Shape
 from kgsql.compiler.sizes import size_steps
-from kgsql.logic.tree import Variable
+from kgsql.logic.tree import Rule, Variable
 from kgsql.mining.catalog import RuleBatch
 from kgsql.progress import track
 
@@ -18,7 +19,10 @@ COUNTS = ("support", "body_size", "head_body_size", "tail_body_size")
 FIGURES = (*COUNTS, "pca_body_size", "head_coverage", "sampled", "refuted")
 
 MATCHES_FOR_A_RULE = 10_000_000
-MATCHES_FOR_A_SHAPE = 150_000_000
+MATCHES_FOR_A_SHAPE = 60_000_000
+STARTS_FOR_A_SHAPE = 30_000_000  # Facts that match the first premise, over all bodies.
+MANY_BODIES = 20
+SMALLEST_SAMPLE = 200
 MATCHES_AT_ONCE = 5_000_000  # Bounds the memory that DISTINCT needs.
 
 
@@ -104,21 +108,34 @@ def with_strides(engine: Engine, shape: Shape, bodies: pl.DataFrame) -> pl.DataF
     bodies = bodies.with_columns(
         rule_id=pl.int_range(pl.len()), stride=pl.lit(1, pl.Int64), size=0.0
     )
-    limit = MATCHES_FOR_A_RULE
-    steps = size_steps(shape, "sizes", "kgsql_bodies", "facts", limit, sampled=True)
+    first, *others = shape.rule.premises
+    if others and not shape.constants and len(bodies) > MANY_BODIES:
+        # Even sizing a join reads all of its first premise.
+        starts = Shape(Rule(shape.rule.conclusions, (first,)))
+        bodies = _thinned(_sized(engine, starts, bodies), STARTS_FOR_A_SHAPE)
+    bodies = _sized(engine, shape, bodies)
+    # Past the limit a size is only a lower bound, and a sample may have caught a hub.
+    too_large = pl.col("size") > MATCHES_FOR_A_RULE
+    while len(unsure := bodies.filter(too_large)):
+        bodies = bodies.update(_sized(engine, shape, _thinned(unsure, math.inf)), "rule_id")
+    return _thinned(bodies, MATCHES_FOR_A_SHAPE)
+
+
+def _sized(engine: Engine, shape: Shape, bodies: pl.DataFrame) -> pl.DataFrame:
+    steps = size_steps(shape, "sizes", "kgsql_bodies", "facts", MATCHES_FOR_A_RULE, sampled=True)
     query = "SELECT rule_id, CAST(size AS DOUBLE) AS size FROM sizes"
-    while True:
-        sizes = query_rules(engine, steps, query, kgsql_bodies=bodies)
-        bodies = bodies.drop("size").join(sizes, "rule_id", "left", maintain_order="left")
-        bodies = bodies.fill_null(0)
-        while bodies["size"].clip(upper_bound=limit).sum() > MATCHES_FOR_A_SHAPE:
-            limit //= 2
-        excess = (pl.col("size") / max(limit, 100)).ceil().cast(pl.Int64).clip(lower_bound=1)
-        # Past the limit a size is only a lower bound, and a sample may have caught a hub.
-        unsure = (bodies["size"] > MATCHES_FOR_A_RULE).any()
-        bodies = bodies.with_columns(stride=pl.col("stride") * excess, size=pl.col("size") / excess)
-        if not unsure:
-            return bodies
+    sizes = query_rules(engine, steps, query, kgsql_bodies=bodies)
+    return bodies.with_columns(size=0.0).update(sizes, "rule_id")
+
+
+def _thinned(bodies: pl.DataFrame, budget: float) -> pl.DataFrame:
+    """Widen the strides of the largest joins, until each one and their sum are within limits."""
+    limit = MATCHES_FOR_A_RULE
+    while bodies["size"].clip(upper_bound=limit).sum() > budget and limit > SMALLEST_SAMPLE:
+        limit //= 2
+    doublings = (pl.col("size") / limit).clip(lower_bound=1).log(2).ceil().cast(pl.Int64)
+    excess = pl.lit(2, pl.Int64) ** doublings
+    return bodies.with_columns(stride=pl.col("stride") * excess, size=pl.col("size") / excess)
 
 
 def query_rules(

@@ -32,7 +32,7 @@ def mine(store: Store, settings: Settings, engine: Engine | None = None) -> None
     if settings.mine and len(concluded):
         longest = settings.max_body or (2 if settings.paper else None)
         with written_join_order(store):
-            candidates = closed_candidates(engine, concluded, settings)
+            candidates = closed_candidates(engine, concluded, int(sizes["facts"].sum()), settings)
             batches = measure(engine, list(by_shape(candidates, longest or 2)))
         batches += _walked_rules(store, concluded, longest, settings)
     good = _good_enough(settings)
