@@ -9,6 +9,7 @@ import click
 from kgsql import KgsqlError
 from kgsql.mining import DIALECTS, ORIGINS, VERDICTS
 from kgsql.progress import log
+from kgsql.spark import ENGINES
 
 from .output import print_rows
 from .rule_page import rule_page
@@ -23,6 +24,17 @@ if TYPE_CHECKING:
 RULES_IN_A_TABLE = 40
 TABLE_COLUMNS = ("rule_id", "rule", "origin", "weight", "support", "against", "verdict")
 
+engine_options = options(
+    click.option(
+        "--engine",
+        type=click.Choice(ENGINES),
+        default="duckdb",
+        show_default=True,
+        help="Where the facts are, and the SQL runs.",
+    ),
+    click.option("--table", metavar="NAME|PATH", help="On Spark: the table or Parquet of triples."),
+    click.option("--output", metavar="FOLDER", help="On Spark: where to write the tables."),
+)
 trait_options = options(
     click.option("--origin", type=click.Choice(ORIGINS), help="Only rules from there."),
     click.option("--relation", metavar="NAME", help="Only rules that conclude this relation."),
@@ -36,6 +48,7 @@ trait_options = options(
 
 @click.command()
 @setting_options("mine")
+@engine_options
 @with_workbench
 def mine(bench: Workbench, **settings: Any) -> None:
     """Find rules in the known facts.
@@ -50,6 +63,7 @@ def mine(bench: Workbench, **settings: Any) -> None:
 @setting_options("ground")
 @click.option("--show-sql", is_flag=True, help="Print the SQL, and run nothing.")
 @click.option("--rule", "rule_id", type=int, metavar="ID", help="With --show-sql: this rule alone.")
+@engine_options
 @format_option
 @with_workbench
 def ground(
@@ -60,11 +74,26 @@ def ground(
     With no rules yet, it mines first. Options are stored, and hold until changed.
     """
     if show_sql:
+        engine, _, _ = map(settings.pop, ("engine", "table", "output"))
+        if engine != "duckdb":
+            raise KgsqlError("--show-sql prints DuckDB's SQL. Leave --engine out.")
         click.echo(bench.ground_sql(rule_id, **settings), nl=False)
     elif rule_id is not None:
         raise KgsqlError("Rules are grounded together. To see one rule's SQL, add --show-sql.")
     else:
         print_rows(bench.ground(**settings), output_format)
+
+
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False))
+@format_option
+@with_workbench
+def fetch(bench: Workbench, folder: str, output_format: str) -> None:
+    """Load the facts and formulas that Spark wrote, for training.
+
+    FOLDER is the --output of `ground --engine spark`, or a copy of it on this machine.
+    """
+    print_rows(bench.fetch(folder), output_format)
 
 
 @click.group()
@@ -172,4 +201,4 @@ def _print_rules(rules: pl.DataFrame, output_format: str, most: int = RULES_IN_A
         log.info("These are the first %d. `kgsql rules list` takes --top, --all and filters.", most)
 
 
-COMMANDS: list[click.Command] = [mine, rules, ground]
+COMMANDS: list[click.Command] = [mine, rules, ground, fetch]

@@ -23,15 +23,15 @@ def refuse_unquoted_constants(store: Store, statements: Iterable[Statement]) -> 
 
 def report(store: Store, rules: Mapping[int, Statement]) -> None:
     """Warn of relations that look misspelt, and of rules that match nothing or are contradicted."""
-    if not store.value("SELECT count(*) FROM (FROM kgsql_store.known LIMIT 1)"):
-        return
-    warn_of(_misspelt_relations(store, rules.values()), "relations look misspelt")
-    for find, rest in (
-        (_idle, "rules match no known fact"),
-        (_contradicted, "rules go against the facts: see `kgsql rules list`"),
-    ):
-        doubts = [(rules[rule_id], doubt) for rule_id, doubt in find(store) if rule_id in rules]
-        warn_of([f"{s.place}: {doubt}\n    {_quoted(s)}" for s, doubt in doubts], rest)
+
+    def placed(doubts: list[tuple[int, str]]) -> list[str]:
+        found = [(rules[rule_id], doubt) for rule_id, doubt in doubts if rule_id in rules]
+        return [f"{rule.place}: {doubt}\n    {_quoted(rule)}" for rule, doubt in found]
+
+    if store.value("SELECT count(*) FROM (FROM kgsql_store.known LIMIT 1)"):
+        warn_of(_misspelt_relations(store, rules.values()), "relations look misspelt")
+        warn_of(placed(_idle(store)), "rules match no known fact")
+    warn_of(placed(_contradicted(store)), "rules go against the facts: see `kgsql rules list`")
 
 
 def report_stored(store: Store) -> None:

@@ -70,6 +70,11 @@ def keep_figures_current(store: Store) -> bool:
     return True
 
 
+def accept_figures(store: Store) -> None:
+    """Take the given rules' figures to be those of the facts that are known now."""
+    store.set_meta("digest:measured", digest_of(store, "train"))
+
+
 def remeasure(store: Store, where: str, engine: Engine | None = None) -> None:
     """Count the figures of the given rules. `engine` holds the facts, if the store does not."""
     if not figures_are_current(store):
@@ -78,7 +83,7 @@ def remeasure(store: Store, where: str, engine: Engine | None = None) -> None:
     rules = store.frame(
         f"SELECT rule_id, shape, relations, constants FROM kgsql_store.rules WHERE {where}"
     )
-    store.set_meta("digest:measured", digest_of(store, "train"))
+    accept_figures(store)
     if rules.is_empty():
         return
     engine = engine or store

@@ -19,11 +19,14 @@ def mine(database: Database, settings: Settings) -> None:
     with database.write() as store:
         miner.mine(store, settings)
         _measure_given_rules(store)
-        ((rules, grounded),) = store.rows(
-            "SELECT count(*), count(*) FILTER (grounded) FROM kgsql_store.rules "
-            "WHERE origin = 'mined'"
-        )
-        stages.record(store, "mine", settings, started, {"rules": rules, "grounded": grounded})
+        record_mining(store, settings, started)
+
+
+def record_mining(store: Store, settings: Settings, started: float, **detail: Any) -> None:
+    ((rules, grounded),) = store.rows(
+        "SELECT count(*), count(*) FILTER (grounded) FROM kgsql_store.rules WHERE origin = 'mined'"
+    )
+    stages.record(store, "mine", settings, started, {"rules": rules, "grounded": grounded} | detail)
     if settings.mine:
         log.info(
             f"Mined {rules:,} rules in {time.monotonic() - started:.1f} s: "
@@ -33,13 +36,20 @@ def mine(database: Database, settings: Settings) -> None:
         log.info("Mining is off, so only given rules are used.")
 
 
+def mines_first(store: Store, settings: Settings) -> bool:
+    """Whether grounding has no rules only because mining has never run. If so, it says so."""
+    has_rules = store.value("SELECT count(*) FROM kgsql_store.rules")
+    if has_rules or not settings.mine or stages.detail_of(store, "mine"):
+        return False
+    log.info("There are no rules yet, so mining comes first.")
+    return True
+
+
 def ground(database: Database, settings: Settings, truths: Truths | None = None) -> dict[str, Any]:
     """Replace the formulas and derived facts, in one transaction. Return the stage's summary."""
     with database.read() as store:
-        has_rules = store.value("SELECT count(*) FROM kgsql_store.rules")
-        mine_first = settings.mine and not has_rules and not stages.detail_of(store, "mine")
+        mine_first = mines_first(store, settings)
     if mine_first:
-        log.info("There are no rules yet, so mining comes first.")
         mine(database, settings)
 
     started = time.monotonic()
@@ -58,7 +68,7 @@ def ground(database: Database, settings: Settings, truths: Truths | None = None)
         except TooManyFormulas as error:
             excess = error  # It has aborted the transaction, so the next one deals with it.
         else:
-            _report(detail, settings, time.monotonic() - started)
+            report_grounding(detail, settings, time.monotonic() - started)
             return detail
 
 
@@ -87,7 +97,7 @@ def _ground(store: Store, settings: Settings, truths: Truths | None) -> dict[str
     return rgig.summary(store, store, settings)
 
 
-def _report(detail: dict[str, Any], settings: Settings, seconds: float) -> None:
+def report_grounding(detail: dict[str, Any], settings: Settings, seconds: float) -> None:
     log.info(
         f"Grounded {detail['rules']:,} rules in {seconds:.1f} s: "
         f"{detail['formulas']:,} formulas and {detail['derived_facts']:,} derived facts."

@@ -32,6 +32,12 @@ def load_settings(store: Store) -> Settings:
     return Settings().changed(json.loads(store.meta("settings") or "{}"))
 
 
+def save_settings(store: Store, settings: Settings) -> None:
+    defaults = dataclasses.asdict(Settings())
+    changed = {k: v for k, v in dataclasses.asdict(settings).items() if v != defaults[k]}
+    store.set_meta("settings", json.dumps(changed))
+
+
 def fingerprint(store: Store, stage: str, settings: Settings) -> str:
     """A digest of all that the stage would read if it ran now."""
     inputs: list[Any] = [store.meta(key) or "" for key in _INPUTS[stage]]
@@ -57,9 +63,7 @@ def record(
     store: Store, stage: str, settings: Settings, started: float, detail: dict[str, Any]
 ) -> None:
     """Mark the stage as done with these settings. `started` is from `time.monotonic`."""
-    defaults = dataclasses.asdict(Settings())
-    changed = {k: v for k, v in dataclasses.asdict(settings).items() if v != defaults[k]}
-    store.set_meta("settings", json.dumps(changed))
+    save_settings(store, settings)
     store.run(f"DELETE FROM kgsql_store.stages WHERE stage = {quote_text(stage)}")
     store.run(
         f"INSERT INTO kgsql_store.stages VALUES ({quote_text(stage)}, "

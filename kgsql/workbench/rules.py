@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kgsql.errors import KgsqlError
 from kgsql.progress import log
+from kgsql.spark import ENGINES
 from kgsql.store import stages
 from kgsql.store.database import Store
 from kgsql.workbench.base import Commands
@@ -16,28 +19,66 @@ if TYPE_CHECKING:
 
     from kgsql.grounding.rgig import Truths
 
+Location = str | os.PathLike[str]
+
 
 class RuleCommands(Commands):
-    def mine(self, **settings: Any) -> pl.DataFrame:
-        """Replace the mined rules, and return them. Keywords are settings, such as `max_body`."""
+    def mine(
+        self,
+        *,
+        engine: str = "duckdb",
+        table: Location | None = None,
+        output: Location | None = None,
+        **settings: Any,
+    ) -> pl.DataFrame:
+        """Replace the mined rules, and return them. Other keywords are settings, as `max_body` is.
+
+        The engine `spark` reads the facts from its `table`, and writes to the folder `output`.
+        """
         from kgsql.mining import listing
         from kgsql.pipeline import symbolic
 
-        symbolic.mine(self.database, self._changed_settings(settings))
+        if places := _spark_places(engine, table, output):
+            from kgsql.spark import stages as spark
+
+            spark.mine(self.database, settings, *places)
+        else:
+            symbolic.mine(self.database, self._changed_settings(settings))
         with self.database.read() as store:
             return listing.listed(store, "origin = 'mined'")
 
-    def ground(self, **settings: Any) -> pl.DataFrame:
-        """Ground the rules, and return the `formulas` and `derived_facts` of each `round`."""
-        import polars as pl
+    def ground(
+        self,
+        *,
+        engine: str = "duckdb",
+        table: Location | None = None,
+        output: Location | None = None,
+        **settings: Any,
+    ) -> pl.DataFrame:
+        """Ground the rules, and return the `formulas` and `derived_facts` of each `round`.
 
+        The keywords are as for `mine`.
+        """
         from kgsql.pipeline import symbolic
 
+        if places := _spark_places(engine, table, output):
+            from kgsql.spark import stages as spark
+
+            return _rounds(spark.ground(self.database, settings, *places))
         chosen = self._changed_settings(settings)
         truths = self._derived_truths() if chosen.min_truth > 0 else None
-        rounds = symbolic.ground(self.database, chosen, truths)["rounds"]
-        schema = dict.fromkeys(("round", "formulas", "derived_facts"), pl.Int64)
-        return pl.DataFrame(rounds, schema, orient="row")
+        if chosen.min_truth > 0 and not truths:
+            raise KgsqlError(
+                "--min-truth needs a trained model. Run `kgsql train` first, or give the option "
+                "to `kgsql run`."
+            )
+        return _rounds(symbolic.ground(self.database, chosen, truths))
+
+    def fetch(self, folder: Location) -> pl.DataFrame:
+        """Load the facts and formulas that `ground` wrote on Spark, so that training can run."""
+        from kgsql.spark.fetch import fetch
+
+        return _rounds(fetch(self.database, Path(folder).expanduser()))
 
     def ground_sql(self, rule_id: int | None = None, **settings: Any) -> str:
         """The SQL that `ground` runs, for all grounded rules or for one rule. Nothing is run."""
@@ -52,7 +93,7 @@ class RuleCommands(Commands):
 
     def add_rules(
         self,
-        text_or_path: str | os.PathLike[str],
+        text_or_path: Location,
         dialect: str = "kgsql",
         skip_unsupported: bool = False,
         *,
@@ -142,3 +183,28 @@ def _warn_of_old_figures(store: Store) -> None:
             "`kgsql %s`.",
             "mine" if mined else "ground",
         )
+
+
+def _rounds(summary: dict[str, Any]) -> pl.DataFrame:
+    import polars as pl
+
+    schema = dict.fromkeys(("round", "formulas", "derived_facts"), pl.Int64)
+    return pl.DataFrame(summary["rounds"], schema, orient="row")
+
+
+def _spark_places(
+    engine: str, table: Location | None, output: Location | None
+) -> tuple[str, str] | None:
+    if engine not in ENGINES:
+        raise KgsqlError(f"There is no engine {engine!r}. Use {' or '.join(ENGINES)}.")
+    if engine != "spark":
+        if table or output:
+            raise KgsqlError("--table and --output are for Spark. Add --engine spark.")
+        return None
+    if not (table and output):
+        raise KgsqlError(
+            "--engine spark needs --table and --output: the triples, and a folder for the results."
+        )
+    if not all(map(importlib.util.find_spec, ("pyspark", "sqlglot"))):
+        raise KgsqlError("Spark needs pyspark and sqlglot. Run: pip install 'kgsql[spark]'")
+    return os.fspath(table), os.fspath(output)

@@ -1,0 +1,106 @@
+"""A Spark session that runs the compiler's SQL, and keeps its tables as Parquet."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import polars as pl
+import sqlglot
+from py4j.protocol import Py4JError
+from pyspark.errors import AnalysisException, PySparkException
+from pyspark.sql import DataFrame, SparkSession
+
+from kgsql.errors import KgsqlError
+from kgsql.progress import log
+
+MANIFEST = "manifest"
+
+
+def translate(sql: str) -> str:
+    """DuckDB's dialect to Spark's. The table `kgsql_store.x` becomes the view `kgsql_store_x`."""
+    tree = sqlglot.parse_one(sql, "duckdb")
+    for step in tree.find_all(sqlglot.exp.CTE):
+        step.set("materialized", None)
+    for table in tree.find_all(sqlglot.exp.Table):
+        if table.db == "kgsql_store":
+            table.set("this", sqlglot.exp.to_identifier(f"kgsql_store_{table.name}"))
+            table.set("db", None)
+    return tree.sql("spark", comments=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
+
+
+class SparkEngine:
+    """`output` is a folder that every executor can write. Its subfolder `work` is scratch."""
+
+    def __init__(self, session: SparkSession, output: str) -> None:
+        self.session, self.output = session, output.rstrip("/")
+
+    def query(self, sql: str) -> DataFrame:
+        translated = translate(sql)
+        log.debug("%s", translated)
+        return self.session.sql(translated)
+
+    def frame(self, sql: str, /) -> pl.DataFrame:
+        """Collect a small result, such as one row for each rule."""
+        return pl.DataFrame(self.query(sql).toArrow())
+
+    def distributed(self, rows: pl.DataFrame) -> DataFrame:
+        return self.session.createDataFrame(rows.to_arrow(compat_level=pl.CompatLevel.oldest()))
+
+    @contextmanager
+    def using(self, **tables: pl.DataFrame) -> Iterator[None]:
+        for name, rows in tables.items():
+            self.distributed(rows).createOrReplaceTempView(name)
+        try:
+            yield
+        finally:
+            for name in tables:
+                self.session.catalog.dropTempView(name)
+
+    def define(self, name: str, rows: DataFrame) -> None:
+        """Let SQL read the rows as `kgsql_store.<name>`."""
+        rows.createOrReplaceTempView(f"kgsql_store_{name}")
+
+    def keep(self, name: str, rows: DataFrame, mode: str = "overwrite") -> None:
+        """The same, after computing the rows once and for all."""
+        self.define(name, self.write(f"work/{name}", rows, mode))
+
+    def write(self, name: str, rows: DataFrame, mode: str = "overwrite") -> DataFrame:
+        path = f"{self.output}/{name}"
+        rows.write.mode(mode).parquet(path)
+        return self.session.read.schema(rows.schema).parquet(path)
+
+    def write_manifest(self, text: str) -> None:
+        self.write(MANIFEST, self.distributed(pl.DataFrame({"kgsql": [text]})).coalesce(1))
+
+    def claim_output(self) -> None:
+        """Tables are overwritten there, so the folder must be kgsql's own, or hold nothing."""
+        if self._holds_files(f"{self.output}/{MANIFEST}"):
+            if self.session.read.parquet(f"{self.output}/{MANIFEST}").columns == ["kgsql"]:
+                return
+        elif not self._holds_files(self.output):
+            self.write_manifest("{}")
+            return
+        raise KgsqlError(
+            f"{self.output} holds files that kgsql did not write. Give --output a new folder."
+        )
+
+    def _holds_files(self, path: str) -> bool:
+        files = self.session.read.format("binaryFile").option("recursiveFileLookup", True)
+        try:
+            return bool(files.load(path).inputFiles())
+        except AnalysisException as error:
+            if error.getCondition() != "PATH_NOT_FOUND":
+                raise
+            return False
+
+
+@contextmanager
+def connect(output: str) -> Iterator[SparkEngine]:
+    """On the active session, or on a new one that Spark's own settings configure."""
+    try:
+        yield SparkEngine(SparkSession.builder.appName("kgsql").getOrCreate(), output)
+    except (PySparkException, Py4JError) as error:
+        cause = "\n".join(str(error).strip().splitlines()[:2]).strip()
+        raise KgsqlError(
+            f"Spark failed: {cause}\nCheck --table and --output, and that Java 17 or later is "
+            "installed. Spark's log has the details."
+        ) from None

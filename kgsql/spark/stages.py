@@ -1,0 +1,155 @@
+"""The stages `mine` and `ground`, with the facts on Spark."""
+
+import dataclasses
+import json
+import time
+from typing import Any
+
+from kgsql.errors import KgsqlError
+from kgsql.grounding import rgig
+from kgsql.grounding.hubs import Overflow
+from kgsql.mining import catalog, doubts, given, miner
+from kgsql.pipeline import symbolic
+from kgsql.progress import log
+from kgsql.settings import Settings
+from kgsql.spark import FETCHED_SOURCE
+from kgsql.spark.engine import SparkEngine, connect
+from kgsql.spark.facts import read_facts
+from kgsql.store import stages
+from kgsql.store.database import Database, Store
+from kgsql.store.names import resolve_relation
+
+LONGEST_BODY = 2
+_NO_FACTS = "SELECT head, relation, tail, 0 AS round FROM kgsql_store.facts WHERE false"
+_NAMED_DERIVED_FACTS = """
+    SELECT heads.name AS head, relations.name AS relation, tails.name AS tail, round
+    FROM kgsql_store.derived_facts AS fact
+    JOIN kgsql_store.relations AS relations ON relations.id = fact.relation
+    JOIN kgsql_store.entities AS heads ON heads.id = fact.head
+    LEFT JOIN kgsql_store.entities AS tails ON tails.id = fact.tail
+"""
+
+
+def mine(database: Database, changes: dict[str, Any], table: str, output: str) -> None:
+    """Replace the mined rules in the database, and write all rules to `output`."""
+    started = time.monotonic()
+    with database.write(create=True) as store:
+        settings = _closed_rules_only(_settings(store, changes))
+        with connect(output) as engine:
+            engine.claim_output()
+            digest = read_facts(engine, store, table)
+            _mine(store, engine, settings, started, digest)
+            _measure_given_rules(store, engine)
+            engine.write("rules", engine.distributed(store.frame("FROM kgsql.rules")))
+
+
+def ground(database: Database, changes: dict[str, Any], table: str, output: str) -> dict[str, Any]:
+    """Ground the database's rules, write the tables to `output`, and return the summary."""
+    started = time.monotonic()
+    with database.write(create=True) as store:
+        settings = _settings(store, changes)
+        if settings.min_truth:
+            raise KgsqlError("--min-truth needs an embedding, which Spark lacks. Set it to 0.")
+        with connect(output) as engine:
+            engine.claim_output()
+            digest = read_facts(engine, store, table)
+            if symbolic.mines_first(store, settings):
+                settings = _closed_rules_only(settings)
+                _mine(store, engine, settings, started, digest)
+            _measure_given_rules(store, engine)
+            catalog.assign_roles(store, "true")
+            demoted = _derive_facts(store, engine, settings)
+            _publish(store, engine, settings)
+            detail = rgig.summary(store, engine, settings) | {"demoted": demoted}
+            stages.save_settings(store, settings)
+            manifest = {
+                "facts": digest,
+                "rules": store.meta("digest:rules"),
+                "settings": settings.of_stage("ground"),
+                "summary": detail,
+            }
+            engine.write_manifest(json.dumps(manifest))
+    symbolic.report_grounding(detail, settings, time.monotonic() - started)
+    log.info("The tables are in %s. `kgsql fetch` brings them here for training.", output)
+    return detail
+
+
+def _settings(store: Store, changes: dict[str, Any]) -> Settings:
+    own = store.value(
+        "SELECT min(name) FROM kgsql_store.facts JOIN kgsql_store.sources USING (source_id) "
+        f"WHERE split = 'train' AND split_part(name, ':', 1) <> '{FETCHED_SOURCE}'"
+    )
+    if own:
+        raise KgsqlError(
+            f"The database holds a graph of its own, from {own}. "
+            "Name another file with --db, for the rules of the Spark table."
+        )
+    return stages.load_settings(store).changed(changes)
+
+
+def _closed_rules_only(settings: Settings) -> Settings:
+    if settings.constants or (settings.max_body or 0) > LONGEST_BODY:
+        raise KgsqlError(
+            f"Spark mines closed rules of up to {LONGEST_BODY} premises. "
+            f"Add --max-body {LONGEST_BODY} --no-constants."
+        )
+    return dataclasses.replace(
+        settings, max_body=settings.max_body or LONGEST_BODY, constants=False
+    )
+
+
+def _mine(
+    store: Store, engine: SparkEngine, settings: Settings, started: float, digest: str
+) -> None:
+    for name in settings.target:
+        resolve_relation(store, name)
+    miner.mine(store, settings, engine)
+    symbolic.record_mining(store, settings, started, spark_facts=digest)
+
+
+def _measure_given_rules(store: Store, engine: SparkEngine) -> None:
+    given.remeasure(store, "true", engine)
+    doubts.report_stored(store)
+
+
+def _derive_facts(store: Store, engine: SparkEngine, settings: Settings) -> list[str]:
+    """Spark cannot look back on earlier rounds of a recursion, so this loops over them."""
+    demoted: list[str] = []
+    engine.define("unlikely_facts", engine.query(_NO_FACTS))
+    round = 1
+    while round <= settings.rounds:
+        if round == 1:
+            grounded = store.frame(
+                "SELECT rule_id, shape, relations, constants, grounded "
+                "FROM kgsql_store.rules WHERE grounded"
+            )
+            engine.define("rules", engine.distributed(grounded))
+            engine.keep("derived_facts", engine.query(_NO_FACTS))
+        program = rgig.program_of(store, settings)
+        if not program.shapes:
+            break
+        log.info("  round %d", round)
+        sizes = dict(engine.frame(program.sizes_sql(round)).iter_rows())
+        if sum(sizes.values()) > settings.max_formulas:
+            excess = rgig.TooManyFormulas(round, sizes)
+            demoted += Overflow(store, settings, excess, engine).demote_or_refuse()
+            round = 1
+            continue
+        new = engine.query(f"SELECT *, {round} AS round FROM ({program.round_sql(round)}) AS new")
+        engine.keep("derived_facts", new, "append")
+        if engine.query(f"SELECT 1 FROM kgsql_store.derived_facts WHERE round = {round}").isEmpty():
+            break
+        round += 1
+    return demoted
+
+
+def _publish(store: Store, engine: SparkEngine, settings: Settings) -> None:
+    engine.write_manifest("{}")  # Until all is written, the folder offers nothing to fetch.
+    program = rgig.program_of(store, settings)
+    no_formulas = "SELECT 0 AS rule_id, 0 AS round, [0] AS bindings WHERE false"
+    formulas = program.formulas_sql(settings.rounds) if program.shapes else no_formulas
+    engine.define("formulas", engine.write("formulas", engine.query(formulas)))
+    engine.write("rules", engine.distributed(store.frame("FROM kgsql.rules")))
+    engine.write("derived_facts", engine.query(_NAMED_DERIVED_FACTS))
+    engine.write("entities", engine.query("SELECT * FROM kgsql_store.entities"))
+    engine.write("facts", engine.query("SELECT * FROM kgsql_store.named_facts"))

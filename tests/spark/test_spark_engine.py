@@ -1,0 +1,104 @@
+import os
+import random
+
+import brute_force
+import polars as pl
+import pytest
+
+from kgsql import KgsqlError, Workbench
+from kgsql.store import stages
+
+pytestmark = pytest.mark.slow
+
+CLOSED = {"max_body": 2, "constants": False}
+
+
+@pytest.fixture(scope="module")
+def spark():
+    """Two executors in processes of their own, unless KGSQL_TEST_SPARK names another master."""
+    pyspark = pytest.importorskip("pyspark")
+    os.environ.setdefault("SPARK_HOME", pyspark.__path__[0])
+    session = (
+        pyspark.sql.SparkSession.builder.master(
+            os.environ.get("KGSQL_TEST_SPARK", "local-cluster[2,1,1536]")
+        )
+        .config("spark.driver.host", "127.0.0.1")
+        .config("spark.driver.bindAddress", "127.0.0.1")
+        .config("spark.sql.shuffle.partitions", 3)
+        .config("spark.sql.adaptive.coalescePartitions.enabled", False)
+        .config("spark.ui.enabled", False)
+        .getOrCreate()
+    )
+    yield session
+    session.stop()
+
+
+@pytest.fixture
+def on_spark(spark, tmp_path):
+    """Write a graph as a table, and give the keywords that run a stage on it."""
+
+    def options(graph):
+        rows = [(*triple, float(truth)) for triple, truth in graph.items()]
+        table = pl.DataFrame(rows, ["head", "relation", "tail", "truth"], orient="row")
+        table.write_parquet(tmp_path / "facts.parquet")
+        return {"engine": "spark", "table": tmp_path / "facts.parquet", "output": tmp_path / "out"}
+
+    return options
+
+
+@pytest.mark.parametrize("seed", [2, 5])
+def test_the_whole_rule_language_equals_brute_force_and_duckdb(on_spark, bench, seed):
+    chance = random.Random(seed)
+    graph = brute_force.random_graph(chance)
+    text = "\n".join(brute_force.random_rule(chance) for _ in range(4))
+    text += "\n:- u(X), p(X, _). s(X, e1) ; w(X) :- q(Y, X), X != e0."
+    rules = dict(bench.add_rules(text)["rule_id", "rule"].rows())
+    options = on_spark(graph)
+    bench.ground(**options)
+    assert bench.sql("FROM triples").is_empty()
+    assert bench.rules().equals(brute_force.loaded(graph).add_rules(text))
+    bench.fetch(options["output"])
+    assert brute_force.stored(bench) == brute_force.ground(graph, rules, 3)
+
+
+def test_codex_m_has_the_same_rules_figures_and_formulas(spark, shared, bench, tmp_path):
+    file = shared / "data/codex-m/train.tsv"
+    columns = "head STRING, relation STRING, tail STRING"
+    spark.read.csv(str(file), columns, sep="\t").createOrReplaceTempView("codex")
+    options = {"engine": "spark", "table": "codex", "output": tmp_path / "out"}
+    thresholds = {"min_head_coverage": 0.01, "min_pca_confidence": 0.1}
+    local = Workbench(":memory:")
+    local.load(file)
+    assert bench.mine(**options, **thresholds).equals(local.mine(**CLOSED, **thresholds))
+    assert bench.ground(**options).equals(local.ground())
+    for _ in range(2):
+        bench.fetch(tmp_path / "out")
+    assert brute_force.stored(bench) == brute_force.stored(local)
+    with bench.database.read() as store:
+        assert list(stages.states(store).values()) == ["current", "current", "missing", "missing"]
+    assert len(pl.read_parquet(tmp_path / "out/rules/*.parquet")) == len(local.rules())
+
+
+def test_a_hub_is_refused_and_nothing_is_there_to_fetch(on_spark, bench):
+    options = on_spark({("adam", "parent", f"c{n}"): 1 for n in range(30)})
+    bench.add_rules("sibling(X, Y) :- parent(P, X), parent(P, Y).")
+    with pytest.raises(KgsqlError, match=r"(?s)900 matches.*adam, with 30 facts"):
+        bench.ground(**options, max_formulas=899)
+    with pytest.raises(KgsqlError, match="no finished grounding"):
+        bench.fetch(options["output"])
+
+
+def test_mistakes_get_a_message_and_touch_nothing(on_spark, bench, tmp_path):
+    options = on_spark({("a", "r", "b"): 2})
+    for changes, message in [
+        ({"output": tmp_path}, "files that kgsql did not write"),
+        ({"table": "nowhere"}, "Spark failed.*nowhere"),
+        ({"table": None}, "needs --table and --output"),
+        ({"max_body": 3}, "up to 2 premises"),
+        ({}, "not a number from 0 to 1"),
+    ]:
+        with pytest.raises(KgsqlError, match=message):
+            bench.mine(**options | changes)
+    assert not bench.database.path.exists()
+    with pytest.raises(KgsqlError, match="graph of its own"):
+        brute_force.loaded({("a", "r", "b"): 1}).mine(**options)
