@@ -19,7 +19,7 @@ COMMENT ON COLUMN kgsql.inferred_facts.relation IS 'The relation.';
 COMMENT ON COLUMN kgsql.inferred_facts.tail IS 'The other entity. NULL in a unary fact.';
 COMMENT ON COLUMN kgsql.inferred_facts.probability IS 'The chance that the fact is true.';
 COMMENT ON COLUMN kgsql.inferred_facts.calibrated IS
-    'False where the relation has too few facts to check probabilities on.';
+    'False where no held-out facts back the probability: the relation has too few, or a given rule vouches for the fact.';
 COMMENT ON COLUMN kgsql.inferred_facts.embedding_score IS 'What the embedding alone says.';
 COMMENT ON COLUMN kgsql.inferred_facts.rule_score IS 'What the rules alone say.';
 COMMENT ON COLUMN kgsql.inferred_facts.best_rule_id IS

@@ -40,7 +40,8 @@ def to_svg(draw: Drawing, rows: pl.DataFrame, *, wide: bool = False) -> str | No
     """An `<svg>` element, or None if there is nothing to draw."""
     if rows.is_empty():
         return None
-    style = _STYLE | {"svg.hashsalt": draw.__name__}  # Ids repeat between runs, not between charts.
+    # Ids repeat between runs, not between charts.
+    style: dict[Any, Any] = _STYLE | {"svg.hashsalt": draw.__name__}
     with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the glyphs.
         figure = Figure((_FULL_WIDTH if wide else _HALF_WIDTH, _HEIGHT), layout="constrained")

@@ -17,16 +17,19 @@ from kgsql.review.reasons import (
     stored_reasons,
 )
 from kgsql.review.search import Search
-from kgsql.review.steps import Explanation, Fact, Step
+from kgsql.review.steps import ANY_ENTITY, Explanation, Fact, Step
 from kgsql.review.wording import number_text
 from kgsql.store.database import Store, quote_text, read_sql
 from kgsql.store.names import resolve_entity, resolve_relation
+from kgsql.store.stages import load_settings
 
 SCORES = ("probability", "embedding_score", "rule_score")
 
 
 def resolve_fact(store: Store, head: str, relation: str, tail: str | None) -> Fact:
     """The triple that these names or labels mean."""
+    if ANY_ENTITY in (head, tail):
+        raise KgsqlError("explain takes a whole triple. For the answers to a ?, use `predict`.")
     head, relation = resolve_entity(store, head), resolve_relation(store, relation)
     arity = store.value(
         f"SELECT arity FROM kgsql_store.relations WHERE name = {quote_text(relation)}"
@@ -51,10 +54,10 @@ def explain(store: Store, fact: Fact, scored: Mapping[str, Any] | None, top: int
         verdict = _stated(store, fact, standing, top)
     else:
         scores = {name: (scored or standing._asdict())[name] for name in SCORES}
-        likely = not scored or scored["status"] == "inferred"
+        likely = (scores["probability"] or 0) >= load_settings(store).min_probability
         verdict = Step("inferred" if likely else "unlikely", _summary(likely, scores), fact)
         if standing.calibrated is False:
-            verdict.note += " Its relation has too few facts to calibrate that probability."
+            verdict.note += " No held-out facts have checked that probability."
         verdict.children = _reasons(store, fact, standing, likely, top)
     return Explanation(verdict, labels_for(store, [verdict]), **scores)
 
@@ -74,7 +77,7 @@ def _summary(likely: bool, scores: Mapping[str, float | None]) -> str:
 def _reasons(store: Store, fact: Fact, standing: Standing, likely: bool, top: int) -> list[Step]:
     search = Search(store, fact)
     near_misses = []
-    if standing.probability is not None:
+    if likely and standing.probability is not None:
         support = stored_reasons(store, [fact], top)[fact]
     else:
         rules = search.concluding_rules()
@@ -82,7 +85,8 @@ def _reasons(store: Store, fact: Fact, standing: Standing, likely: bool, top: in
         support = instance_trees(store, firing[:top])
         fired = {instance.rule_id for instance in firing}
         near_misses = search.near_misses([rule for rule in rules if rule[0] not in fired])
-    sections = _section("Rules that conclude it:", support)
+    sections = [] if likely else _section("Likelier answers:", _rivals(store, fact, top))
+    sections += _section("Rules that conclude it:", support)
     if not support:
         alone = " Only the embedding speaks for it." if likely else ""
         sections.append(Step("remark", "No rule concludes it." + alone))
@@ -115,8 +119,19 @@ def _stated(store: Store, fact: Fact, standing: Standing, top: int) -> Step:
     elif suspicion is not None:
         verdict.note += f" Suspicion {number_text(suspicion)}."
     against = suspect_reasons(store, {fact: suggested_tail})[fact]
+    for step in against:
+        if step.fact and not step.children:  # Nothing is stored about this better tail.
+            rival = Search(store, step.fact)
+            step.children = instance_trees(store, rival.support(rival.concluding_rules())[:1])
     verdict.children += _section("Against it:", against)
     return verdict
+
+
+def _rivals(store: Store, fact: Fact, top: int) -> list[Step]:
+    tails = ask(store, f"{read_sql('review_rivals')} LIMIT {top:d}", [fact])
+    rivals = [fact._replace(tail=tail) for (tail,) in tails]
+    standing = standing_of(store, rivals)
+    return [fact_step(rival, standing[rival]) for rival in rivals]
 
 
 def _similar(store: Store, fact: Fact, top: int) -> list[Step]:

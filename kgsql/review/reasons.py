@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 from kgsql.review.steps import Fact, Step, names_in
 from kgsql.store.database import Store, quote_text, read_sql
 
+DEEPEST = 20  # derivations, one inside another
+
 
 class Standing(NamedTuple):
     """What the database holds about one triple."""
@@ -44,8 +46,9 @@ def standing_of(store: Store, facts: Iterable[Fact]) -> dict[Fact, Standing]:
 
 
 def stored_reasons(store: Store, facts: Sequence[Fact], most: int) -> dict[Fact, list[Step]]:
-    """The best rule instances behind each inferred fact."""
+    """The best rule instances behind each inferred fact, or the one that derived another fact."""
     evidence = _instances(store, "review_evidence", facts)
+    evidence |= derivations(store, [fact for fact in facts if not evidence[fact]])
     kept = [(fact, instance) for fact in facts for instance in evidence[fact][:most]]
     reasons: dict[Fact, list[Step]] = {fact: [] for fact in facts}
     trees = instance_trees(store, [instance for _, instance in kept])
@@ -54,7 +57,7 @@ def stored_reasons(store: Store, facts: Sequence[Fact], most: int) -> dict[Fact,
     return reasons
 
 
-def instance_trees(store: Store, instances: Sequence[Instance]) -> list[Step]:
+def instance_trees(store: Store, instances: Sequence[Instance], depth: int = 1) -> list[Step]:
     """Each instance as a rule above its premises, and each derived premise above its own rule."""
     if not instances:
         return []
@@ -76,9 +79,13 @@ def instance_trees(store: Store, instances: Sequence[Instance]) -> list[Step]:
         for step in tree.children
         if step.kind == "derived" and step.fact
     ]
+    if depth == DEEPEST:
+        for step, _ in derived:
+            step.note += "; explain it to go on"
+        return trees
     formulas = derivations(store, list({fact for _, fact in derived}))
     found = [(step, formula) for step, fact in derived for formula in formulas[fact]]
-    below = instance_trees(store, [formula for _, formula in found])
+    below = instance_trees(store, [formula for _, formula in found], depth + 1)
     for (step, _), tree in zip(found, below, strict=True):
         step.children.append(tree)
     return trees
@@ -99,7 +106,7 @@ def fact_step(fact: Fact, standing: Standing) -> Step:
     chance = "" if standing.probability is None else f", probability {standing.probability:.2f}"
     if standing.round is not None:
         return Step("derived", f"derived{chance}", fact)
-    return Step("missing", f"missing{chance}", fact)
+    return Step("missing", f"not in the graph{chance}", fact)
 
 
 def labels_for(store: Store, steps: Iterable[Step]) -> dict[str, str]:
@@ -126,7 +133,7 @@ def _instances(store: Store, query: str, facts: Sequence[Fact]) -> dict[Fact, li
 def _rule_steps(store: Store, rule_ids: set[int]) -> dict[int, Step]:
     steps = {}
     for rule_id, rule, confidence, weight in store.rows(
-        "SELECT rule_id, rule, confidence, weight FROM kgsql.rules "
+        "SELECT rule_id, rule, if(verdict = 'untested', NULL, confidence), weight FROM kgsql.rules "
         f"WHERE rule_id IN (SELECT unnest({sorted(rule_ids)}))"
     ):
         figures = {"confidence": confidence, "weight": weight}

@@ -14,9 +14,10 @@ from kgsql.review.reasons import labels_for, stored_reasons
 from kgsql.review.steps import Fact, Kind, Step
 from kgsql.review.wording import labelled_rule
 from kgsql.store.database import Store, read_sql
-from kgsql.store.stages import states
+from kgsql.store.stages import detail_of, states
 
 RULES_LISTED = 500
+SUSPECT_FROM = 0.5
 _LAST_RUN = "run_id = (SELECT max(run_id) FROM kgsql.runs)"
 
 
@@ -40,11 +41,13 @@ def render_report(store: Store, title: str, top: int) -> str:
         stale=states(store)["infer"] == "stale",
         counts=store.frame(read_sql("review_counts")).row(0, named=True),
         split=split,
-        accuracy=_accuracy(metrics),
+        accuracy=_accuracy(store),
         relations=store.frame(read_sql("review_relations"), split=split).to_dicts(),
+        own_hold_out=detail_of(store, "train")["own_hold_out"],
         charts=_charts(store, metrics.filter(split=split)),
         inferred=inferred,
         suspects=suspects,
+        suspect_from=SUSPECT_FROM,
         violations=broken,
         rules=rules,
         labels=labels,
@@ -62,7 +65,7 @@ def _inferred(store: Store, top: int) -> list[dict[str, Any]]:
 
 def _suspects(store: Store, top: int) -> list[dict[str, Any]]:
     rows = store.frame(
-        "FROM kgsql.suspect_facts WHERE suspicion > 0 "
+        f"FROM kgsql.suspect_facts WHERE suspicion >= {SUSPECT_FROM} "
         "ORDER BY suspicion DESC, head, relation, tail LIMIT $top",
         top=top,
     )
@@ -88,13 +91,10 @@ def _rules(store: Store) -> list[dict[str, Any]]:
     return [row | {"step": Step("rule", rule=row["rule"])} for row in rows]
 
 
-def _accuracy(metrics: pl.DataFrame) -> pl.DataFrame:
+def _accuracy(store: Store) -> pl.DataFrame:
     """One row for each split and scorer, and a column for each metric."""
-    return (
-        metrics.filter(pl.col("relation").is_null())
-        .pivot("metric", index=["split", "scorer"], values="value", aggregate_function="first")
-        .sort("split", pl.col("scorer") == "joint", "scorer")
-    )
+    overall = store.frame(read_sql("latest_metrics").format(by_relation=False))
+    return overall.pivot("metric", index=["split", "scorer"], values="value")
 
 
 def _charts(store: Store, metrics: pl.DataFrame) -> dict[str, str | None]:

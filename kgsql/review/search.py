@@ -26,6 +26,7 @@ class Anchor:
 
 
 Candidates = list[tuple[int, Anchor]]  # by rule id, strongest first
+Miss = tuple[Instance, Fact, int]  # with the premise that it lacks, and how many are like it
 
 
 class Search:
@@ -57,9 +58,7 @@ class Search:
     def near_misses(self, rules: Candidates) -> list[Instance]:
         """For rules that do not fire: an instance that lacks one premise, the likeliest first."""
         rules = rules[:RULES_TRIED_FOR_NEAR_MISSES]
-        misses: list[
-            tuple[Instance, Fact, int]
-        ] = []  # with what it lacks, and how many are like it
+        misses: list[Miss] = []
         for anchor, rule_ids in _by_anchor(rules).items():
             premises = anchor.shape.rule.premises
             for n, lacking in enumerate(premises):
@@ -69,7 +68,7 @@ class Search:
         standing = standing_of(self.store, (lacks for _, lacks, _ in misses))
         strength = {rule_id: rank for rank, (rule_id, _) in enumerate(rules)}
 
-        def closeness(miss: tuple[Instance, Fact, int]) -> tuple[float, bool, int, int]:
+        def closeness(miss: Miss) -> tuple[float, bool, int, int]:
             match, lacks, alternatives = miss
             chance = standing[lacks].probability or 0
             return -chance, len(match.premises) == 1, strength[match.rule_id], alternatives

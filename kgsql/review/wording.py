@@ -3,11 +3,14 @@
 import json
 import re
 from collections.abc import Mapping
+from itertools import combinations
 
 from kgsql.progress import printable
 
 # In a printed rule: a quoted name, a relation, or a bare constant. Variables do not match.
 _NAME_IN_RULE = re.compile(r'"(?:\\.|[^"\\])*"|\b\w+(?=\()|\b(?![A-Z_])\w+(?=[,) ]|\.$)')
+_VARIABLE = re.compile(r"\b[A-Z]\w*")
+_UNEQUAL_VARIABLES = re.compile(r"(?:, [A-Z]\w* != [A-Z]\w*){3,}\.$")
 
 
 def one_line(text: str) -> str:
@@ -32,7 +35,21 @@ def names_in_rule(rule: str) -> list[str]:
 
 def labelled_rule(rule: str, labels: Mapping[str, str]) -> str:
     """The printed rule with display names, for reading only."""
-    return _NAME_IN_RULE.sub(lambda token: labels.get(_unquoted(token[0]), token[0]), rule)
+    brief = _without_every_inequality(rule)
+    return _NAME_IN_RULE.sub(lambda token: labels.get(_unquoted(token[0]), token[0]), brief) + (
+        "" if brief == rule else " % all different"
+    )
+
+
+def _without_every_inequality(rule: str) -> str:
+    """A path rule sets every two variables apart, which takes more room than its premises."""
+    ending = _UNEQUAL_VARIABLES.search(rule)
+    if not ending:
+        return rule
+    rest = rule[: ending.start()]
+    variables = set(_VARIABLE.findall(_NAME_IN_RULE.sub("", rest)))
+    apart = {frozenset(_VARIABLE.findall(pair)) for pair in ending[0].split(",")[1:]}
+    return f"{rest}." if apart == set(map(frozenset, combinations(variables, 2))) else rule
 
 
 def _unquoted(token: str) -> str:

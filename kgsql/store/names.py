@@ -1,19 +1,11 @@
-"""Names and labels: from what a person types to the stored name, and back for display."""
-
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+"""Names and labels: from what a person types to the stored name."""
 
 from kgsql.errors import KgsqlError
 from kgsql.logic.text import shorten
 from kgsql.store.database import Store, quote_text
 
-if TYPE_CHECKING:
-    import polars as pl
-
 SUGGESTIONS = 3
 LEAST_SIMILARITY = 0.8  # Jaro-Winkler
-NAME_COLUMNS = ("head", "relation", "tail")
 
 
 def resolve_entity(store: Store, text: str) -> str:
@@ -24,23 +16,6 @@ def resolve_entity(store: Store, text: str) -> str:
 def resolve_relation(store: Store, text: str) -> str:
     """The name of the relation that has this name, or else this label."""
     return _resolve(store, text, "relation", "kgsql.relations")
-
-
-def with_labels(store: Store, frame: pl.DataFrame) -> pl.DataFrame:
-    """Append `head_label`, `relation_label` and `tail_label`, if the graph has labels."""
-    if not store.value("SELECT count(*) FROM kgsql_store.labels"):
-        return frame
-    import polars as pl
-
-    labels = store.frame("SELECT name, label FROM kgsql_store.labels")
-    return frame.with_columns(
-        pl.col(column)
-        .cast(pl.String)
-        .replace_strict(labels["name"], labels["label"], default=None, return_dtype=pl.String)
-        .alias(f"{column}_label")
-        for column in NAME_COLUMNS
-        if column in frame.columns
-    )
 
 
 def _resolve(store: Store, text: str, kind: str, view: str) -> str:

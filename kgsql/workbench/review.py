@@ -11,7 +11,7 @@ from kgsql.errors import KgsqlError
 from kgsql.progress import log
 from kgsql.review import FACTS_IN_REPORT, REASONS_SHOWN
 from kgsql.review.queries import reads_results, run_query
-from kgsql.store.stages import require, warn_if_stale
+from kgsql.store.stages import evaluation_key, require, warn_if_stale
 from kgsql.workbench.answers import AnswerCommands
 from kgsql.workbench.stages import StageCommands
 
@@ -66,6 +66,14 @@ class ReviewCommands(StageCommands, AnswerCommands):
 
         with self.database.read() as store:
             require(store, "infer")
+            held_out = store.value("SELECT count(*) FROM kgsql_store.facts WHERE split <> 'train'")
+            unmeasured = held_out and store.meta("evaluated") != evaluation_key(store)
+        if unmeasured:
+            try:
+                self.evaluate()
+            except KgsqlError as error:
+                log.warning("The report's accuracy is not up to date. %s", error)
+        with self.database.read() as store:
             warn_if_stale(store, "infer")
             title = self.database.path.name if self.database.path else "Knowledge graph"
             page = render_report(store, title, top)

@@ -1,6 +1,8 @@
+import os
 import shutil
 from html.parser import HTMLParser
 
+import polars as pl
 import pytest
 
 from kgsql import KgsqlError
@@ -39,6 +41,29 @@ def test_stale_results_are_marked(editable, tmp_path):
     assert "These results are stale" in editable.report(tmp_path / "r.html", top=1).read_text()
 
 
+def test_held_out_facts_are_measured_first(editable, tmp_path):
+    held_out = editable.sql("SELECT head, relation, tail FROM inferred_facts ORDER BY ALL LIMIT 5")
+    editable.load(held_out, split="test")
+    text = editable.report(tmp_path / "r.html", top=1).read_text()
+    mrr = editable.sql("FROM metrics").filter(
+        pl.col("relation").is_null(), split="test", scorer="joint", metric="mrr"
+    )["value"]
+    assert f'<td>test</td><td>joint</td><td class="number">{mrr.item():.3f}<' in text
+
+
+def test_facts_held_out_after_training_give_a_warning_and_no_figure(editable, tmp_path, warnings):
+    editable.split(0.2)
+    assert "<td>test</td>" not in editable.report(tmp_path / "r.html", top=1).read_text()
+    assert "now held out" in warnings()
+
+
+def test_a_graph_too_small_to_measure_has_a_report(family, tmp_path):
+    text = Parsed(family.report(tmp_path / "r.html").read_text()).text
+    assert "Accuracy is not measured" in text
+    assert "elder(X) :- grandparent(X, Y)." in text
+    assert "*0.99" in text
+
+
 def test_the_report_never_overwrites_the_database(editable):
     with pytest.raises(KgsqlError, match=r"ends in \.html"):
         editable.report(editable.database.path)
@@ -51,13 +76,12 @@ def test_search_and_reasons_work_in_a_browser(page, finished):
     driver = shutil.which("chromedriver")
     assert driver, "Install Debian's chromium and chromium-driver, or run `make test-all`."
     options = webdriver.ChromeOptions()
-    for flag in (
-        "--headless",
-        "--no-sandbox",
-        "--disable-dev-shm-usage",
-        "--disable-background-networking",
-    ):
-        options.add_argument(flag)
+    options.binary_location = shutil.which("chromium")
+    options.add_argument("--headless")
+    for feature in ("gpu", "quic", "dev-shm-usage", "background-networking", "component-update"):
+        options.add_argument(f"--disable-{feature}")
+    if os.geteuid() == 0:  # Chromium will not start as root with its sandbox.
+        options.add_argument("--no-sandbox")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     head = finished.sql("SELECT head FROM evidence ORDER BY ALL LIMIT 1").item()
     expected = finished.sql(f"FROM inferred_facts WHERE '{head}' IN (head, tail)").height

@@ -1,8 +1,7 @@
-import polars as pl
 import pytest
 
 from kgsql import KgsqlError, Workbench
-from kgsql.store.names import resolve_entity, resolve_relation, with_labels
+from kgsql.store.names import resolve_entity, resolve_relation
 
 
 @pytest.fixture(scope="module")
@@ -42,11 +41,3 @@ def test_a_name_comes_before_a_label(store):
 def test_any_other_text_is_refused_with_help(store, text, message):
     with pytest.raises(KgsqlError, match=message):
         resolve_entity(store, text)
-
-
-def test_labels_are_appended_in_the_rows_order(store):
-    rows = pl.DataFrame({"head": ["O'Brien", "Q1"], "relation": "P27", "tail": [None, "Q2"]})
-    assert with_labels(store, rows).drop(rows.columns).rows() == [
-        (None, "citizen of", None),
-        ("Mahatma Gandhi", "citizen of", "Georgia"),
-    ]

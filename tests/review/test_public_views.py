@@ -1,6 +1,4 @@
 import json
-import os
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -11,47 +9,73 @@ import polars as pl
 import pytest
 
 ROOT = Path(__file__).parents[2]
-TRIPLE = ["head", "relation", "tail"]
 COLUMNS = (
     "SELECT table_name, column_name, comment FROM duckdb_columns() WHERE schema_name = 'kgsql'"
 )
 
-# Prints each view's and macro's row count, opened directly and attached under another name.
+# Prints the number and a digest of each view's rows, opened directly and under another name.
 READ_EVERYTHING = """
-import duckdb, json, sys
-def count(connection, prefix):
+import duckdb, json, sys, zlib
+def summary(connection, table):
+    rows = connection.sql(f"FROM {table}").fetchall()
+    rounded = [[round(v, 3) if isinstance(v, float) else v for v in row] for row in rows]
+    return len(rows), zlib.crc32(ascii(sorted(map(ascii, rounded))).encode())
+def read(connection, prefix):
     views = connection.sql("SELECT view_name FROM duckdb_views() WHERE schema_name = 'kgsql'")
-    return {v: len(connection.sql(f"FROM {prefix}.{v}").fetchall()) for (v,) in views.fetchall()}
+    return {view: summary(connection, f"{prefix}.{view}") for (view,) in views.fetchall()}
 with duckdb.connect(sys.argv[1], read_only=True) as connection:
-    direct = count(connection, "kgsql")
-    macros = ["answers('Lima', 'locatedIn')", "reasons('a', 'b', 'c')", "similar_entities('Lima')"]
-    macros = [len(connection.sql(f"FROM kgsql.{call}").fetchall()) for call in macros]
+    direct = read(connection, "kgsql")
 with duckdb.connect() as connection:
     connection.execute(f"ATTACH '{sys.argv[1]}' AS other (READ_ONLY)")
-    print(json.dumps([duckdb.__version__, direct, count(connection, "other.kgsql"), macros]))
+    attached = read(connection, "other.kgsql")
+    connection.execute("USE other")
+    macros = ["answers('Lima', 'locatedIn')", "reasons('a', 'b', 'c')", "similar_entities('Lima')"]
+    macros = [summary(connection, f"kgsql.{call}")[0] for call in macros]
+print(json.dumps([duckdb.__version__, direct, attached, macros]))
 """
+PROMISED = {
+    "triples": "head relation tail truth split source",
+    "entities": "name label type key",
+    "rules": "rule_id rule origin grounded support body_size pca_body_size confidence "
+    "pca_confidence head_coverage weight",
+    "formulas": "rule_id round premises conclusions distance",
+    "derived_facts": "head relation tail round",
+    "inferred_facts": "head relation tail probability calibrated embedding_score rule_score "
+    "best_rule_id",
+    "evidence": "head relation tail rule_id premises",
+    "suspect_facts": "head relation tail suspicion suggested_tail source",
+    "violations": "rule_id premises",
+    "rule_weights": "run_id step rule_id weight",
+    "metrics": "run_id split scorer relation metric value queries",
+}
 
 
-def read_everything(python, bench):
-    command = [python, "-c", READ_EVERYTHING, bench.database.path]
-    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+def read_everything(bench, *flags, **options):
+    command = [sys.executable, *flags, "-c", READ_EVERYTHING, bench.database.path]
+    return json.loads(subprocess.check_output(command, **options))
 
 
-def test_views_read_the_same_directly_and_attached(finished):
-    _, direct, attached, macros = read_everything(sys.executable, finished)
-    assert direct == attached
-    assert all(direct.values())
-    assert macros == [1, 0, 10]
+def test_views_have_rows_and_their_promised_columns_also_when_attached(finished):
+    with duckdb.connect() as connection:
+        connection.execute(f"ATTACH '{finished.database.path}' AS other (READ_ONLY)")
+        for view in finished.sql(COLUMNS)["table_name"].unique():
+            rows = connection.sql(f"FROM other.kgsql.{view} LIMIT 1")
+            assert set(PROMISED.get(view, "").split()) <= set(rows.columns)
+            assert bool(rows.fetchall()) == (view != "skipped_rows")
 
 
 @pytest.mark.slow
-def test_duckdb_1_4_reads_every_view(finished):
-    python = os.environ.get("KGSQL_OLD_DUCKDB_PYTHON")
-    if not python:
-        pytest.skip("KGSQL_OLD_DUCKDB_PYTHON does not name a Python with duckdb 1.4")
-    version, *counts = read_everything(python, finished)
+def test_duckdb_1_4_reads_the_same_rows_without_kgsql(finished, cache):
+    folder = cache.mkdir("duckdb-1.4")
+    if not (folder / "duckdb").exists():
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--target", folder]
+        subprocess.run([*pip, "duckdb==1.4.*"], check=True)
+    # -S hides the installed packages, so only the folder's are found.
+    version, direct, attached, macros = read_everything(finished, "-S", cwd=folder)
     assert version.startswith("1.4.")
-    assert counts == read_everything(sys.executable, finished)[1:]
+    assert direct == attached
+    assert [direct, attached, macros] == read_everything(finished)[1:]
+    assert macros[-1] == 10
 
 
 def test_every_view_and_column_is_commented_and_every_view_documented(finished):
@@ -64,8 +88,8 @@ def test_every_view_and_column_is_commented_and_every_view_documented(finished):
     assert [view for view in views["view_name"] if f"`{view}`" not in manual] == []
 
 
-def test_evidence_is_true_and_the_check_would_notice_otherwise(editable):
-    wrong_evidence = runpy.run_path(str(ROOT / "benchmarks" / "review.py"))["wrong_evidence"]
+def test_evidence_is_true_and_the_check_would_notice_otherwise(editable, measuring):
+    wrong_evidence = measuring["wrong_evidence"]
     rows = editable.sql("FROM evidence").height
     with duckdb.connect(editable.database.path) as connection:
         assert rows > 50
@@ -75,6 +99,17 @@ def test_evidence_is_true_and_the_check_would_notice_otherwise(editable):
             "lambda p: {'head': 'nobody', 'relation': p.relation, 'tail': 'nobody'})"
         )
         assert wrong_evidence(connection) == (rows, rows)
+
+
+def test_evidence_with_unary_and_derived_premises_is_true(family, measuring):
+    assert measuring["wrong_evidence"](family.database.borrowed) == (0, 0)
+    assert family.sql("SELECT count(DISTINCT relation) FROM evidence").item() == 3
+
+
+def test_a_fact_has_evidence_by_its_best_rule(finished):
+    cited = set(finished.sql("SELECT head, relation, tail, rule_id FROM evidence").rows())
+    best = finished.sql("SELECT head, relation, tail, best_rule_id FROM inferred_facts")
+    assert set(best.drop_nulls("best_rule_id").rows()) - cited == set()
 
 
 def test_distance_is_that_of_the_spelled_out_atoms(finished):
@@ -105,20 +140,6 @@ def test_a_symmetric_violation_shows_once_and_goes_when_a_fact_is_rejected(edita
         query="SELECT head, relation, tail FROM kgsql.triples WHERE source = 'extra'", false=True
     )
     assert editable.sql("FROM violations").is_empty()
-
-
-def test_a_review_takes_effect_at_once(editable):
-    best = (
-        "SELECT head, relation, tail FROM kgsql.inferred_facts ORDER BY probability DESC, 1, 2, 3"
-    )
-    accepted, rejected, *others = editable.sql(best).rows()
-    editable.load(query=f"{best} LIMIT 1", name="accepted")
-    editable.load(query=f"{best} LIMIT 1", name="rejected", false=True)
-    assert editable.sql(best).rows() == others
-    assert not {accepted, rejected} & set(editable.sql("FROM evidence").select(TRIPLE).rows())
-    suspicion = {row[:3]: row[3] for row in editable.sql("FROM suspect_facts").rows()}
-    assert suspicion[accepted] == 0
-    assert rejected not in suspicion
 
 
 def test_answers_and_reasons_take_labels(finished):

@@ -58,3 +58,18 @@ def test_csv_holds_no_formula(capsys):
 )
 def test_labels_replace_relations_and_constants_but_no_variable(rule, shown):
     assert labelled_rule(rule, {"P1": "is", "Q1": "One", "paris": "Paris", "X": "no"}) == shown
+
+
+@pytest.mark.parametrize(
+    ("rest", "is_shortened"),
+    [
+        (", X != A, X != Y, A != Y.", True),
+        (', P1(A, "B"), X != A, X != Y, A != Y.', True),
+        (", s(A, B), X != A, X != Y, A != Y.", False),
+        (", X != A, X != Y, Y != X.", False),
+    ],
+)
+def test_inequalities_are_shortened_only_if_they_part_every_two_variables(rest, is_shortened):
+    rule = f"r(X, Y) :- s(X, A), s(A, Y){rest}"
+    shortened = rule.split(", X != A")[0] + ". % all different"
+    assert labelled_rule(rule, {}) == (shortened if is_shortened else rule)

@@ -1,0 +1,79 @@
+import polars as pl
+import pytest
+from click.testing import CliRunner
+from kgsql.cli.main import main
+
+from kgsql import Workbench
+from kgsql.demo import generate
+
+TRIPLE = ["head", "relation", "tail"]
+BEST = "FROM inferred_facts ORDER BY probability DESC, head, relation, tail"
+WORST = "FROM suspect_facts ORDER BY suspicion DESC, head, relation, tail"
+
+
+def facts(bench, query):
+    return bench.sql(query).select(TRIPLE).rows()
+
+
+def load(bench, *arguments):
+    result = CliRunner().invoke(main, ["load", "--db", str(bench.database.path), *arguments])
+    assert result.exit_code == 0, result.output
+
+
+@pytest.mark.parametrize("refreshed", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_review_takes_effect_at_once_and_outlasts_a_refresh(editable, refreshed):
+    accepted, rejected, *others = facts(editable, BEST)
+    cleared = facts(editable, WORST)[0]
+    load(editable, "--name", "accepted", "--query", f"{BEST} LIMIT 1")
+    load(editable, "--name", "rejected", "--false", "--query", f"{BEST} LIMIT 1")
+    load(editable, "--name", "accepted", "--query", f"{WORST} LIMIT 1")
+    assert facts(editable, BEST) == others
+
+    if refreshed:
+        editable.refresh()
+    assert not {accepted, rejected} & {*facts(editable, BEST), *facts(editable, "FROM evidence")}
+    suspicion = {row[:3]: row[3:5] for row in editable.sql(WORST).rows()}
+    assert suspicion[accepted] == suspicion[cleared] == (0, None)
+    assert rejected not in suspicion
+    answers = editable.predict(*rejected[:2], "?", top=1000)
+    assert rejected not in answers.select(TRIPLE).rows()
+    assert "Known false, from rejected." in str(editable.explain(*rejected))
+    assert "Accepted in review." in str(editable.explain(*cleared))
+
+
+def test_verdicts_from_a_spreadsheet_count_as_a_review(editable, tmp_path):
+    sheet = editable.sql(f"{WORST} LIMIT 2").with_columns(verdict=pl.Series(["right", "unsure"]))
+    sheet.write_csv(tmp_path / "checked.csv")
+    editable.load(
+        query=f"FROM suspect_facts SEMI JOIN (FROM read_csv('{tmp_path}/checked.csv', "
+        "all_varchar = true) WHERE verdict = 'right') USING (head, relation, tail)"
+    )
+    assert facts(editable, "FROM suspect_facts WHERE suspicion = 0") == [sheet.row(0)[:3]]
+
+
+def test_every_known_fact_is_judged_and_a_planted_one_is_suspect(finished):
+    suspects = finished.sql(WORST)
+    assert suspects["suspicion"].count() == finished.sql("FROM triples").height
+    assert suspects["source"].index_of("extra") < suspects.height / 5
+
+
+def test_the_benchmarks_auc_counts_a_tie_as_half(measuring):
+    scores, positive = pl.Series([1, 2, 2, 3, 0]), pl.Series([False, False, True, True, False])
+    assert measuring["auc"](scores, positive) == pytest.approx(5.5 / 6)
+
+
+def test_the_benchmarks_wrong_facts_are_new_and_use_their_relations_tails(finished, measuring):
+    triples = finished.sql("FROM triples")
+    wrong = measuring["wrong_facts"](triples, 0)
+    assert wrong.unique().height == round(0.02 * triples.height)
+    assert wrong.join(triples, TRIPLE, "semi").is_empty()
+    for end in ("head", "tail"):
+        assert wrong.join(triples, ["relation", end], "anti").is_empty()
+    assert wrong.equals(measuring["wrong_facts"](triples.reverse(), 0))
+
+
+@pytest.mark.slow
+def test_the_audit_finds_wrong_facts_in_the_demo_graph(measuring):
+    bench = Workbench(":memory:", threads=1)
+    bench.load(generate()[0])
+    assert measuring["audit"](bench, seed=0, epochs=2) > 0.93
