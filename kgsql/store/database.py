@@ -129,10 +129,18 @@ class Resources:
     memory_limit: str | None = None
 
     def apply(self, store: Store) -> None:
+        # In Jupyter without ipywidgets the bar is off, and even setting it to false is an error.
+        if store.value("SELECT current_setting('enable_progress_bar')"):
+            store.run("SET enable_progress_bar = false")
         if self.threads:
             store.run(f"SET threads = {int(self.threads)}")
         if self.memory_limit:
-            store.run(f"SET memory_limit = {quote_text(self.memory_limit)}")
+            try:
+                store.run(f"SET memory_limit = {quote_text(self.memory_limit)}")
+            except duckdb.ParserException:
+                raise KgsqlError(
+                    f"--memory-limit is {self.memory_limit!r}. Give a size with a unit, such as 4GB."
+                ) from None
 
 
 class Database:
@@ -186,7 +194,6 @@ class Database:
             _explained_errors(self.name),
         ):
             store = Store(connection)
-            store.run("SET enable_progress_bar = false")
             self.resources.apply(store)
             store.run(read_sql("schema"))
             yield store
@@ -206,7 +213,7 @@ class Database:
                 )
             with _connect_when_free(self.path, read_only) as connection:
                 store = Store(connection)
-                store.run("SET python_enable_replacements = false; SET enable_progress_bar = false")
+                store.run("SET python_enable_replacements = false")
                 self.resources.apply(store)
                 yield store
 
