@@ -4,27 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import polars as pl
-import sqlglot
 from py4j.protocol import Py4JError
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
 from kgsql.errors import KgsqlError
 from kgsql.progress import log
+from kgsql.spark.translation import translate
 
 MANIFEST = "manifest"
-
-
-def translate(sql: str) -> str:
-    """DuckDB's dialect to Spark's. The table `kgsql_store.x` becomes the view `kgsql_store_x`."""
-    tree = sqlglot.parse_one(sql, "duckdb")
-    for step in tree.find_all(sqlglot.exp.CTE):
-        step.set("materialized", None)
-    for table in tree.find_all(sqlglot.exp.Table):
-        if table.db == "kgsql_store":
-            table.set("this", sqlglot.exp.to_identifier(f"kgsql_store_{table.name}"))
-            table.set("db", None)
-    return tree.sql("spark", comments=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
 
 
 class SparkEngine:
