@@ -109,7 +109,7 @@ def fit_calibrator(
         logits = calibrator.log_odds(outputs) + offsets[chosen, None]
         return functional.softplus(logits) - logits * labels[chosen, None]
 
-    batch, epochs = min(1024, len(features) // 32 + 1), min(24, 6 + 1_000_000 // len(features))
+    batch, epochs = min(1024, len(features) // 16 + 1), min(16, 6 + 1_000_000 // len(features))
     network.fit(
         features[:: len(features) // 50_000 + 1],
         len(features),

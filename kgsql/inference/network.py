@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 MEMBERS, HIDDEN = 4, 32
 RATE = 0.01
-STEP_PENALTY = 30.0  # Shrinks each step's own weights, as so many examples would.
+STEP_PENALTY = 100.0  # Shrinks each step's own weights, as so many examples would.
 HIDDEN_PENALTY = 3.0
 OUTLIER = 6.0  # Standard deviations.
 

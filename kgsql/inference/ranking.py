@@ -23,6 +23,8 @@ DEFAULT_ETA = 0.9  # With nothing held out, the rules speak and the embedding br
 MOST_QUESTIONS = 16_000
 SCORES_FOR_FITTING = 2e9
 
+Example = tuple[Tensor, Tensor, Tensor, Tensor]  # Features, right, wrong and step, by question.
+
 
 @dataclass(frozen=True)
 class Shortlist:
@@ -42,8 +44,11 @@ class Shortlist:
         candidates = examiner.examine(step, asked, answers.ravel(), FROM_RULES)
         return Shortlist(candidates, np.searchsorted(entities, candidates.entities), scores.cpu())
 
-    def features(self) -> Tensor:
-        """The candidates' own, and how each stands against the best for its question."""
+    def features(self, practice: bool = False) -> Tensor:
+        """The candidates' own, and how each stands against the best for its question.
+
+        `practice` marks questions that may differ from the user's, so that the network can tell.
+        """
         candidates = self.candidates
         scores = self.embedding[self.rows, candidates.answers].numpy()
         rules = np.log(candidates.rule_scores() + 1e-3)
@@ -52,6 +57,7 @@ class Shortlist:
         standing = frame.select(
             (each - each.max().over("row")).name.suffix("_gap"),
             each.rank(descending=True).over("row").log(),
+            practice=practice,
         )
         return torch.cat([candidates.features, standing.cast(pl.Float32).to_torch()], 1)
 
@@ -144,18 +150,20 @@ def fit_mixture(examiner: Examiner, held_out: Graph, paper: bool, deadline: floa
     return Ranker(eta=ETAS[int(merits.argmax())] if merits.any() else DEFAULT_ETA, paper=paper)
 
 
-def ranking_examples(examiner: Examiner, held_out: Graph, deadline: float) -> list[Tensor]:
-    """Features, right, wrong and step of each held-out question."""
-    parts = []
+def ranking_examples(
+    examiner: Examiner, held_out: Graph, deadline: float, practice: bool = False
+) -> list[Example]:
+    examples = []
     for shortlist, right in _examples(examiner, held_out, deadline):
-        padded = _padded(shortlist, right, shortlist.features().half())
-        parts.append((*padded, torch.full((len(padded[0]),), shortlist.candidates.step)))
-    return [torch.cat(column) for column in zip(*parts, strict=True)]
+        padded = _padded(shortlist, right, shortlist.features(practice).half())
+        examples.append((*padded, torch.full((len(padded[0]),), shortlist.candidates.step)))
+    return examples
 
 
-def fit_ranker(examples: list[Tensor], steps: int, seed: int, deadline: float) -> Ranker:
+def fit_ranker(examples: list[Example], steps: int, seed: int, deadline: float) -> Ranker:
     """Softmax over each question's candidates. Its right answers do not compete."""
-    features, right, wrong, step = examples
+    features, right, wrong, step = map(torch.cat, zip(*examples, strict=True))
+    examples.clear()
     if len(features) < 20:
         return Ranker()
     network = Network(features.shape[2], steps)
@@ -167,6 +175,6 @@ def fit_ranker(examples: list[Tensor], steps: int, seed: int, deadline: float) -
 
     some = slice(None, None, len(features) // 1000 + 1)
     sample = features[some][(right | wrong)[some]].float()
-    batch, epochs = min(64, len(features) // 16 + 1), min(20, 6 + 40_000 // len(features))
+    batch, epochs = min(64, len(features) // 8 + 1), min(12, 5 + 40_000 // len(features))
     network.fit(sample, len(features), losses, batch, epochs, seed, deadline)
     return Ranker(network)

@@ -11,7 +11,7 @@ from kgsql.inference.rulebook import concluded_facts, evidence_rules
 from kgsql.learning.formulas import Formulas, GroundedRules, Problem
 from kgsql.mining.catalog import MEASURED_ORIGINS
 from kgsql.store.database import Store
-from kgsql.store.graph import HAS_ROWS, TRIPLE, Graph, Numbering
+from kgsql.store.graph import HAS_ROWS, TRIPLE, Graph, Numbering, triple_column
 
 # A rule is put to the test where it concludes a relation for an entity that has that relation.
 TESTABLE_CONCLUSIONS = 10
@@ -26,7 +26,7 @@ def shared_tensor(column: pl.Series) -> Tensor:
 
 def triples_of(facts: pl.DataFrame) -> Tensor:
     """(facts, 3)"""
-    return torch.from_numpy(facts.select(TRIPLE).to_numpy(order="c", writable=True)).int()
+    return shared_tensor(triple_column(facts))
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Snapshot:
         problem = Problem(
             graph.entities,
             graph.relations,
-            triples_of(graph.facts),
+            shared_tensor(graph.triples),
             shared_tensor(graph.facts["truth"]),
             triples_of(false_facts),
             Formulas(

@@ -14,7 +14,9 @@ PATHS_ASKED, PATHS_ANSWER, PATHS_PLAIN = 0, 4, 8
 TRAITS_ASKED, TRAITS_ASKED_PLAIN, TRAITS_ANSWER, TRAITS_ANSWER_PLAIN = 12, 16, 20, 24
 CLOSENESS, CLOSE_CONFIDENCE, REPEATED_CONFIDENCE, PATH_RULES = 28, 29, 30, 31
 STRENGTH, CONFIDENCE, WEIGHTS, INSTANCES = 32, 33, 34, 35
-COLUMNS = 36
+WALKS = 36  # Three columns: the chance that a random walk is there after 1-2, 3-4 and 5-6 steps.
+COLUMNS = 39
+LEAST_CHANCE = 2e-5  # A walk is followed no further, which bounds the work and stops it at hubs.
 
 OPEN = -1  # A place that the rules may fill with an answer of their choice.
 
@@ -128,6 +130,7 @@ def _apply(
         _count_own_traits(edges, entity, ahead, tally, proposing)
         _count_answers_traits(edges, entity, behind, tally, proposing)
         _count_conclusions(entity, step, conclusions, tally, proposing)
+        _count_walks(edges, entity, scratch, tally, proposing and floor == 0)
         if proposing:
             start, end = fan(edges, entity, step)
             _propose(figures, reached, given, rows, edges.targets[start:end], floor, answers)
@@ -221,6 +224,36 @@ def _count_conclusions(
 
 
 @kernel
+def _count_walks(
+    edges: Edges, entity: int, scratch: Scratch, tally: Tally, proposing: bool
+) -> None:
+    """Nearness along any facts, which still tells where no path is frequent enough for a rule."""
+    rows, reached, figures, _ = tally
+    ends, chances, places = scratch.ends, scratch.closeness, scratch.places
+    offsets, targets = edges.offsets, edges.targets
+    ends[0], chances[0] = entity, 1.0
+    first, last = 0, 1
+    for length in range(6):
+        held = last
+        for at in range(first, last):
+            start, end = offsets[ends[at]], offsets[ends[at] + 1]
+            chance = chances[at] / max(end - start, 1)
+            for edge in range(start, end if chance >= LEAST_CHANCE else start):
+                target = targets[edge]
+                place = places[target]
+                if not (last <= place < held and ends[place] == target):
+                    place = places[target] = held
+                    ends[held], chances[held] = target, 0.0
+                    held += 1
+                chances[place] += chance
+        first, last = last, held
+        for at in range(first, last):
+            row = _row(rows, reached, ends[at], proposing and ends[at] != 0)
+            if row:
+                figures[row, WALKS + length // 2] += chances[at] * 1000
+
+
+@kernel
 def _propose(
     figures: Array,
     reached: Array,
@@ -233,7 +266,7 @@ def _propose(
     merits = np.zeros(reached[0] + 1)
     for row in range(given + 1, len(merits)):
         best = max(figures[row, STRENGTH], figures[row, CONFIDENCE])
-        total = 0.0
+        total = (figures[row, WALKS] + figures[row, WALKS + 1] + figures[row, WALKS + 2]) / 1000
         for column in (PATHS_PLAIN, TRAITS_ASKED_PLAIN, TRAITS_ANSWER_PLAIN):
             best = max(best, figures[row, column])
             total += figures[row, column + 1] + figures[row, column + 3] / 10

@@ -158,12 +158,15 @@ def _small_model(graph: Graph, given: Settings, deadline: float) -> Model:
     settings = Settings(seed=given.seed, device=given.device, logic=False)
     recipe = Recipe.choose(settings, len(graph.facts), graph.entities)
     recipe = dataclasses.replace(
-        recipe, width=min(recipe.width, 64), negatives=min(recipe.negatives, 256)
+        recipe,
+        width=min(recipe.width, 64),
+        negatives=min(recipe.negatives, 256),
+        batch=min(3 * recipe.batch, 1000),
     )
     problem = Problem.of_facts(graph.entities, graph.relations, triples_of(graph.facts))
     trainer = Trainer(
         new_model(settings, graph.entities, graph.relations, recipe.width), recipe, settings
     )
     epochs = min(max(round(PASSES / len(graph.facts)), 2), 10)
-    trainer.fit(problem, problem.rules.start_weights, epochs, deadline)
+    trainer.fit(problem, problem.rules.start_weights, epochs, deadline, quiet=True)
     return trainer.model

@@ -62,12 +62,13 @@ class Negatives:
         self.order = torch.randperm(problem.entities, generator=torch.Generator().manual_seed(0))
         self.ladder = chances[self.order].cumsum(0)
         self.corrections = -chances.log().float()
-        self.rungs = torch.arange(int(self.ladder[-1]), dtype=torch.float64)
+        self.rungs = torch.arange(count, dtype=torch.float64)
 
     def draw(self, random: torch.Generator) -> Tensor:
         """Systematic sampling: distinct entities, each with exactly its chance. Sorted."""
         start = torch.rand((), generator=random, dtype=torch.float64)
-        drawn = self.order[torch.searchsorted(self.ladder, self.rungs + start, right=True)]
+        places = torch.searchsorted(self.ladder, self.rungs + start, right=True)
+        drawn = self.order[places[places < len(self.order)]]
         return drawn.sort().values
 
 

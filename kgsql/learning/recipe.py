@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from kgsql.learning.models import MODELS
 from kgsql.settings import Settings
 
-WORK = 2.4e13  # Floating-point operations that training may take by default.
+# Floating-point operations that training may take by default: in all, and for each fact.
+WORK, WORK_FOR_A_FACT = 2.4e13, 3e8
 ENTITY_NUMBERS = 64_000_000  # The entity table's default size is at most this.
 
 
@@ -19,23 +20,29 @@ class Recipe:
     step_loss: float  # The weight of predicting the relation between two entities.
     max_epochs: int
 
+    @property
+    def batch_work(self) -> int:
+        return 2 * self.batch * self.negatives * self.width
+
     @staticmethod
     def choose(settings: Settings, facts: int, entities: int) -> "Recipe":
         density = facts / entities
-        width = 512 if facts < 60_000 else 256
+        width = 256
         while width > 32 and (width * entities > ENTITY_NUMBERS or width > entities):
             width //= 2
         if settings.dim:
             width = settings.dim * MODELS[settings.model_name].numbers_in_a_dim
-        negatives = min(entities, 512 if facts > 2_000_000 else 1024)
+        negatives = min(entities, 2048 if facts < 60_000 else 1024 if facts < 2_000_000 else 512)
         epoch_work = 2 * facts * 6 * width * (negatives + 500)
         return Recipe(
             width=width,
-            batch=min(max(facts // 40, 16), 500 if facts < 2_000_000 else 2000),
+            batch=min(
+                max(facts // 25, 32), 500 if facts < 60_000 else 1000 if facts < 2e6 else 4000
+            ),
             negatives=negatives,
-            learning_rate=0.3,
+            learning_rate=0.3 if facts < 60_000 else 0.4,
             # Sparse graphs give each vector few facts, so they need the stronger penalty.
             penalty=min(max(0.2 / density, 0.005), 0.1),
             step_loss=min(max(0.04 * density, 0.05), 0.5),
-            max_epochs=min(max(round(WORK / epoch_work), 5), 100),
+            max_epochs=min(max(round(min(WORK, WORK_FOR_A_FACT * facts) / epoch_work), 5), 60),
         )

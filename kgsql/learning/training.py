@@ -13,6 +13,7 @@ from kgsql.errors import KgsqlError
 from kgsql.learning.e_step import EStep
 from kgsql.learning.formulas import Problem
 from kgsql.learning.m_step import MStep
+from kgsql.learning.machine import device_of, threads_for
 from kgsql.learning.models import MODELS, Model
 from kgsql.learning.recipe import Recipe
 from kgsql.progress import SECONDS_BETWEEN_REPORTS, log
@@ -22,20 +23,6 @@ PATIENCE = 4  # Epochs without a gain, or a quarter of those so far if that is m
 LEAST_GAIN = 0.001
 LEAST_EPOCHS = 12
 AVERAGED_EPOCHS = 4
-
-
-def device_of(settings: Settings) -> torch.device:
-    available = torch.cuda.is_available()
-    if settings.device == "cuda" and not available:
-        raise KgsqlError("--device cuda: PyTorch finds no GPU here. Use --device cpu or auto.")
-    return torch.device("cuda" if available and settings.device != "cpu" else "cpu")
-
-
-def prepare_torch(threads: int | None) -> None:
-    if threads:
-        torch.set_num_threads(threads)
-    # Once malloc has freed a block this large, it keeps smaller ones instead of remapping them.
-    torch.empty(31 * 2**20, dtype=torch.uint8)
 
 
 def new_model(settings: Settings, entities: int, relations: int, width: int) -> Model:
@@ -77,6 +64,7 @@ class Trainer:
         deadline: float = math.inf,
         validate: Callable[[Model], float] | None = None,
         after_epoch: Callable[[], None] = lambda: None,
+        quiet: bool = False,
     ) -> Tensor:
         """Train until `history` has so many epochs, and return the rule weights."""
         history, settings = self.history, self.settings
@@ -92,9 +80,9 @@ class Trainer:
             weights = m_step(self.atom_truths(problem), weights)
             random = torch.Generator().manual_seed(settings.seed * 1_000_003 + number)
             logic = weights if settings.logic else None
-            loss, energy = self.e_step.epoch(
-                problem, logic, self._taught(problem, weights), random, deadline
-            )
+            taught = self._taught(problem, weights)
+            with threads_for(self.e_step.recipe.batch_work):
+                loss, energy = self.e_step.epoch(problem, logic, taught, random, deadline)
             if not math.isfinite(loss):
                 raise KgsqlError(
                     f"Training diverged in epoch {number}, and the previous results are kept. "
@@ -106,7 +94,7 @@ class Trainer:
             history.epochs.append((seconds, loss, energy, mrr))
             history.weights.append(weights)
             after_epoch()
-            if time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
+            if not quiet and time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
                 reported = time.monotonic()
                 figure = f", valid MRR {mrr:.3f}" if validate else ""
                 log.info("  epoch %d of at most %d: loss %.3f%s", number, epochs, loss, figure)

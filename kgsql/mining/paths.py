@@ -13,9 +13,9 @@ from kgsql.settings import MAX_BODY
 from kgsql.store.graph import Array, Edges, Graph, expand
 
 SHORTEST = 3  # Shorter ones are closed rules, which are counted exactly.
-FACTS_SEARCHED = 40_000  # Over all relations.
+FACTS_SEARCHED = 60_000  # Over all relations.
 PATHS_FROM_AN_END = 120
-RULES_FOR_A_RELATION = 1000
+RULES_FOR_A_FACT = 0.4  # Of those searched.
 STARTS_MEASURED = 3000
 PATHS_FOR_A_FACT = 60  # A rule with more paths than this for each fact of its relation is dropped.
 
@@ -34,8 +34,8 @@ def path_rules(graph: Graph, relations: Array, longest: int, threads: int) -> It
     def mine(relation: int) -> pl.DataFrame:
         random = np.random.default_rng(relation)
         facts = graph.facts.filter(relation=relation)
-        facts = facts[random.permutation(len(facts))[: min(int(samples[relation]), 4000)]]
-        most = min(RULES_FOR_A_RELATION, 20 + graph.relation_sizes[relation] // 2)
+        facts = facts[random.permutation(len(facts))[: int(samples[relation])]]
+        most = 20 + int(RULES_FOR_A_FACT * len(facts))
         paths = _frequent_paths(graph, facts, longest, random).head(most)["steps"].to_list()
         return _measured(graph, relation, paths, random)
 

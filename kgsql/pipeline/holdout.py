@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
@@ -12,9 +13,10 @@ from kgsql.pipeline.symbolic import ground_scratch
 from kgsql.progress import log
 from kgsql.settings import Settings
 from kgsql.store.database import Database, Store, quote_text
-from kgsql.store.graph import Numbering
+from kgsql.store.graph import Array, Numbering
 
-MOST_HELD_OUT = 20_000
+MOST_HELD_OUT = 14_000
+FEW_VALID_FACTS = range(500, 9000)
 FEWEST_TO_HOLD_OUT_FROM = 100
 
 
@@ -24,6 +26,13 @@ def in_targets(settings: Settings) -> str:
         return "true"
     names = ", ".join(map(quote_text, settings.target))
     return f"relation IN (SELECT id FROM kgsql_store.relations WHERE name IN ({names}))"
+
+
+def wanted_relations(store: Store, settings: Settings, numbering: Numbering) -> Array:
+    """Whether each of the model's relations is a target."""
+    relations = "SELECT id AS relation FROM kgsql_store.relations"
+    targets = store.frame(f"FROM ({relations}) WHERE {in_targets(settings)}")
+    return np.isin(numbering.relations, targets["relation"])
 
 
 def held_out_facts(store: Store, split: str, where: str = "truth > 0") -> pl.DataFrame:
@@ -37,27 +46,30 @@ def held_out_facts(store: Store, split: str, where: str = "truth > 0") -> pl.Dat
     )
 
 
+def _own_share(known: int, eligible: int, valid: int, settings: Settings) -> float:
+    if known < FEWEST_FACTS_TO_LEARN or eligible < FEWEST_TO_HOLD_OUT_FROM:
+        return 0
+    if valid:  # Then more facts only give the joint score more to practise on.
+        worthwhile = valid in FEW_VALID_FACTS and eligible > 5 * valid and not settings.paper
+        return min(0.1, FEW_VALID_FACTS.stop / eligible) if worthwhile else 0
+    return min(0.2 if eligible < 1000 else 0.1, MOST_HELD_OUT / eligible)
+
+
 @dataclass(frozen=True)
 class HoldOut:
-    facts: pl.DataFrame  # By id.
-    tables: dict[str, pa.Table]  # If they are known facts: the store without them. Else empty.
-
-    @property
-    def own(self) -> bool:
-        return bool(self.tables)
+    valid: pl.DataFrame  # The user's, by id.
+    own: pl.DataFrame  # Known facts, picked by a hash of their names.
+    tables: dict[str, pa.Table]  # The store without those.
 
     @staticmethod
     def of(store: Store, settings: Settings) -> "HoldOut":
-        """The user's `valid` facts or, if there are none, some known facts picked by their names."""
-        facts = held_out_facts(store, "valid", f"truth > 0 AND {in_targets(settings)}")
+        valid = held_out_facts(store, "valid", f"truth > 0 AND {in_targets(settings)}")
         eligible = f"split = 'train' AND truth > 0.5 AND NOT reviewed AND {in_targets(settings)}"
         known = store.value("SELECT count(*) FROM kgsql_store.known")
         count = store.value(f"SELECT count(*) FROM kgsql_store.facts WHERE {eligible}")
-        if len(facts) or known < FEWEST_FACTS_TO_LEARN or count < FEWEST_TO_HOLD_OUT_FROM:
-            return HoldOut(facts, {})
-        share = min(
-            0.2 if count < 1000 else 0.1 if count < 100_000 else 0.05, MOST_HELD_OUT / count
-        )
+        share = _own_share(known, count, len(valid), settings)
+        if not share:
+            return HoldOut(valid, valid.clear(), {})
         facts = store.frame(
             f"""
             SELECT head, relation, tail, truth FROM (FROM kgsql_store.facts WHERE {eligible})
@@ -76,13 +88,13 @@ class HoldOut:
         }  # fmt: skip
         with store.using(kgsql_held=facts):
             tables = {t: store.arrow(f"FROM kgsql_store.{t} {rest}") for t, rest in copied.items()}
-        return HoldOut(facts, tables)
+        return HoldOut(valid, facts, tables)
 
     def snapshot(
         self, database: Database, numbering: Numbering, settings: Settings, mined: bool
     ) -> Snapshot:
         """Mine, measure and ground again without the held-out facts."""
-        log.info(f"Holding out {len(self.facts):,} known facts, to tune and calibrate on.")
+        log.info(f"Holding out {len(self.own):,} known facts to tune on, from the rules too.")
         with database.scratch() as store:
             for table, rows in self.tables.items():
                 store.insert(table, rows)

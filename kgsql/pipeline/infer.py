@@ -11,7 +11,7 @@ from kgsql.inference import constraints, proposals
 from kgsql.inference.evidence import record_evidence
 from kgsql.inference.scorer import SCORES, Scorer
 from kgsql.inference.suspicion import cross_examine
-from kgsql.pipeline.holdout import in_targets
+from kgsql.pipeline.holdout import wanted_relations
 from kgsql.pipeline.scoring import read_scorer
 from kgsql.pipeline.tuning import part_of
 from kgsql.progress import log, track
@@ -30,14 +30,11 @@ def infer(database: Database, settings: Settings, deadline: float = math.inf) ->
         numbering = scorer.graph.numbering
         inputs = stages.fingerprint(store, "infer", settings)
         false_facts = numbering.select(store, "FROM kgsql_store.known_false")
-        targets = store.frame(
-            f"FROM (SELECT id AS relation FROM kgsql_store.relations) WHERE {in_targets(settings)}"
-        )
+        relations = np.flatnonzero(wanted_relations(store, settings, numbering))
         tuned_run = str(stages.detail_of(store, "train")["tuned_run"])
         still_judged = "true" if store.meta("audited_run") == tuned_run else "false"
         judged = numbering.select(store, f"FROM kgsql_store.suspicions WHERE {still_judged}")
 
-    relations = np.flatnonzero(np.isin(numbering.relations, targets["relation"]))
     likely = numbering.to_ids(
         _likely(scorer, relations, false_facts, settings, part_of(deadline, 0.6))
     )

@@ -8,7 +8,7 @@ from kgsql.inference.features import Examiner
 from kgsql.inference.rulebook import Rulebook, evidence_rules
 from kgsql.inference.scorer import Scorer
 from kgsql.inference.snapshot import triples_of
-from kgsql.learning.training import prepare_torch
+from kgsql.learning.machine import prepare_torch
 from kgsql.pipeline.learned import Learned
 from kgsql.settings import Settings
 from kgsql.store import stages

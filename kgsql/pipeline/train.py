@@ -12,13 +12,13 @@ import numpy as np
 import polars as pl
 import torch
 
-from kgsql import __version__
 from kgsql.errors import KgsqlError
 from kgsql.inference.snapshot import Snapshot, triples_of
-from kgsql.learning.training import History, device_of, prepare_torch
+from kgsql.learning.machine import device_of, prepare_torch
+from kgsql.learning.training import History
 from kgsql.pipeline.checkpoint import Checkpoint
 from kgsql.pipeline.evaluate import record_figures
-from kgsql.pipeline.holdout import HoldOut, in_targets
+from kgsql.pipeline.holdout import HoldOut, wanted_relations
 from kgsql.pipeline.learned import Learned
 from kgsql.pipeline.tuning import Outcome, Tuning, carry_on
 from kgsql.progress import log
@@ -53,24 +53,21 @@ def train(
         else:
             hold_out = HoldOut.of(store, settings)
             mined = store.value("SELECT count(*) > 0 FROM kgsql_store.rules WHERE origin = 'mined'")
-            targets = store.frame(
-                f"FROM (SELECT id AS relation FROM kgsql_store.relations) WHERE {in_targets(settings)}"
-            )
+            wanted = wanted_relations(store, settings, graph.numbering)
 
-    checkpoint = Checkpoint(database.path, f"{inputs} {__version__}")
+    checkpoint = Checkpoint(database.path, f"{inputs} {importlib.metadata.version('kgsql')}")
     log.info(f"Training {settings.model_name} on {len(graph.facts):,} facts ({device.type}).")
     if carried:
         detail |= carried
         outcome = carry_on(whole, earlier, settings, deadline)
     else:
-        seen = (
-            hold_out.snapshot(database, graph.numbering, settings, mined) if hold_out.own else whole
-        )
-        wanted = np.isin(graph.numbering.relations, targets["relation"])
-        outcome = Tuning(whole, seen, hold_out, wanted, settings, deadline).learn(
+        reduced = whole
+        if len(hold_out.own):
+            reduced = hold_out.snapshot(database, graph.numbering, settings, mined)
+        outcome = Tuning(whole, reduced, hold_out, wanted, settings, deadline).learn(
             checkpoint, resume
         )
-        detail |= {"held_out": len(hold_out.facts), "own_hold_out": hold_out.own}
+        detail |= {"own_hold_out": hold_out.valid.is_empty()}
 
     with database.write() as store:
         if stages.fingerprint(store, "train", settings) != inputs:
@@ -126,13 +123,15 @@ def _publish(
     store.set_meta("run_id", str(run_id))
     learned, weights = outcome.learned, outcome.history.weights[-1]
     learned.write(store)
-    libraries = {name: importlib.metadata.version(name) for name in ("duckdb", "polars", "torch")}
+    versions = {
+        name: importlib.metadata.version(name) for name in ("kgsql", "duckdb", "polars", "torch")
+    }
     run = {
         "run_id": run_id,
         "finished_at": datetime.now(UTC).replace(tzinfo=None, microsecond=0),
         "seed": settings.seed,
         "settings": json.dumps(dataclasses.asdict(settings)),
-        "versions": json.dumps({"kgsql": __version__} | libraries),
+        "versions": json.dumps(versions),
         "fingerprint": inputs,
     }
     store.insert("runs", pl.DataFrame([run]))

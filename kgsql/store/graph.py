@@ -91,6 +91,11 @@ class Numbering:
 HAS_ROWS = pl.min_horizontal(TRIPLE) >= 0
 
 
+def triple_column(facts: pl.DataFrame) -> pl.Series:
+    """Head, relation and tail side by side in one buffer, which a tensor can share."""
+    return facts.select(pl.concat_arr(pl.col(TRIPLE).cast(pl.Int32))).to_series().rechunk()
+
+
 def _inverse(ids: Array) -> Array:
     rows = np.full(ids.max(initial=0) + 2, -1, np.int32)  # The last entry answers for larger ids.
     rows[ids] = np.arange(len(ids))
@@ -151,6 +156,10 @@ class Graph:
     @property
     def relations(self) -> int:
         return len(self.numbering.relations)
+
+    @cached_property
+    def triples(self) -> pl.Series:
+        return triple_column(self.facts)
 
     @cached_property
     def edges(self) -> Edges:

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+DATA ?= ../shared
+
+.PHONY: demo test test-all lint bench
+
+demo: $(VENV)/.installed
+	$(BIN)/kgsql demo
+
+lint: $(VENV)/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+test: lint
+	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
+
+# The slow tests, which need a browser, a server, Java or minutes.
+test-all: $(VENV)/.installed-all
+	$(BIN)/pytest --quiet -m slow
+
+bench: $(VENV)/.installed
+	$(INSTALL) --editable '.[bench]'
+	$(BIN)/python benchmarks/commands.py $(DATA)/data/umls $(DATA)/data/codex-m
+	$(BIN)/python benchmarks/training.py $(DATA)/data/codex-s $(DATA)/data/wn18rr
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	test -d $(VENV) || $(PYTHON) -m venv $(VENV)
+	$(INSTALL) --editable '.[dev]'
+	touch $@
+
+$(VENV)/.installed-all: $(VENV)/.installed
+	.ci/install-system-packages
+	$(INSTALL) --editable '.[dev,dev-all]'
+	touch $@

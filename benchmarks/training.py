@@ -1,0 +1,105 @@
+"""Training and ranking speed beside PyKEEN, in one process with the same threads.
+
+python benchmarks/training.py FOLDER...      (needs the `bench` extra)
+"""
+
+import logging
+import time
+
+import click
+import torch
+from harness import FOLDER, read_split, show, workbench
+from pykeen.evaluation import RankBasedEvaluator
+from pykeen.models import RotatE
+from pykeen.training import SLCWATrainingLoop
+from pykeen.triples import TriplesFactory
+
+from kgsql.inference.evaluation import within
+from kgsql.inference.metrics import HeldOut
+from kgsql.learning.recipe import Recipe
+from kgsql.pipeline.holdout import held_out_facts
+from kgsql.pipeline.scoring import read_scorer
+from kgsql.settings import Settings
+
+DIM, NEGATIVES, BATCH = 256, 64, 512
+PEER_FACTS, PEER_SCORES = 16_384, 2_000_000  # PyKEEN's rates are taken on this much work.
+
+
+def seconds_of(work) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def pykeen_rates(folder) -> tuple[float, float]:
+    """Facts a second in training, and filtered queries a second."""
+    facts = TriplesFactory.from_labeled_triples(read_split(folder, "train").to_numpy().astype(str))
+    order = torch.randperm(facts.num_triples)
+    part = facts.clone_and_exchange_triples(facts.mapped_triples[order[:PEER_FACTS]])
+    model = RotatE(triples_factory=facts, embedding_dim=DIM, random_seed=0)
+    loop = SLCWATrainingLoop(
+        model=model,
+        triples_factory=part,
+        negative_sampler_kwargs={"num_negs_per_pos": NEGATIVES},
+        automatic_memory_optimization=False,
+    )
+    training = seconds_of(lambda: loop.train(part, 1, BATCH, use_tqdm=False))
+    asked = facts.mapped_triples[order[-(PEER_SCORES // facts.num_entities) :]]
+    ranking = seconds_of(
+        lambda: RankBasedEvaluator().evaluate(
+            model,
+            asked,
+            batch_size=4,
+            additional_filter_triples=facts.mapped_triples,
+            use_tqdm=False,
+        )
+    )
+    return part.num_triples / training, 2 * len(asked) / ranking
+
+
+def kgsql_rates(folder) -> tuple[float, float, float, int]:
+    """The same two rates, the FLOP/s of training's products, and its negatives for each question."""
+    with workbench() as bench:
+        bench.load(folder)
+        bench.mine(max_body=2, constants=False)
+        epochs = bench.train(model="rotate", dim=DIM, epochs=3)
+        with bench.database.read() as store:
+            scorer = read_scorer(store, Settings(), None)
+            test = within(scorer.graph, held_out_facts(store, "test"))
+    graph = scorer.graph
+    ranking = seconds_of(
+        lambda: HeldOut(test.facts, test).embedding_mrr(scorer.examiner.model, graph)
+    )
+    rate = len(graph.facts) / epochs["seconds"].mean()
+    recipe = Recipe.choose(Settings(model="rotate", dim=DIM), len(graph.facts), graph.entities)
+    flops = rate * 6 * recipe.batch_work / recipe.batch
+    return rate, 2 * len(test.facts) / ranking, flops, recipe.negatives
+
+
+def bare_flops() -> float:
+    matrix = torch.randn(1024, 1024)
+    return 50 * 2 * 1024**3 / seconds_of(lambda: [torch.mm(matrix, matrix) for _ in range(50)])
+
+
+@click.command()
+@click.argument("folders", type=FOLDER, nargs=-1, required=True)
+def main(folders):
+    logging.getLogger("pykeen").setLevel(logging.ERROR)
+    rows = []
+    for folder in folders:
+        *ours, flops, negatives = kgsql_rates(folder)
+        jobs = (
+            f"training facts/s, {negatives} negatives against {NEGATIVES}",
+            "filtered queries/s",
+        )
+        rates = [*zip(jobs, ours, pykeen_rates(folder), strict=True)]
+        rates.append(("GFLOP/s, against torch.mm", flops / 1e9, bare_flops() / 1e9))
+        rows += [
+            {"graph": folder.name, "job": job, "kgsql": own, "peer": peer, "ratio": own / peer}
+            for job, own, peer in rates
+        ]
+    show(rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+import itertools
+
+import numpy as np
+import pytest
+import torch
+
+from kgsql.inference.calibration import Yardstick
+from kgsql.inference.metrics import auc, best_threshold, filtered_ranks
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_ranks_are_filtered_and_a_tie_takes_the_mean(seed):
+    random = np.random.default_rng(seed)
+    scores = random.integers(0, 4, (6, 12)).astype(np.float32)
+    rows, answers = (random.random(scores.shape) < 0.3).nonzero()
+    expected = []
+    for row, answer in zip(rows, answers, strict=True):
+        rivals = np.delete(scores[row], answers[rows == row])
+        best, worst = (rivals > scores[row, answer]).sum(), (rivals >= scores[row, answer]).sum()
+        expected.append(1 + (best + worst) / 2)
+    assert filtered_ranks(torch.tensor(scores), rows, answers, (rows, answers)).tolist() == expected
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_auc_and_threshold_match_brute_force(seed):
+    random = np.random.default_rng(seed)
+    true = np.arange(30) % 3 == 0
+    scores = random.integers(0, 6, 30) + true
+    wins = [np.sign(a - b) / 2 + 0.5 for a, b in itertools.product(scores[true], scores[~true])]
+    assert auc(scores, true) == pytest.approx(np.mean(wins))
+    best = max(((scores > cut) == true).sum() for cut in range(-1, 8))
+    assert ((scores > best_threshold(scores, true)) == true).sum() == best
+
+
+def test_probabilities_from_odds_worked_out_by_hand():
+    # 900 known facts lack 100. Of some 50 candidates, 20 are missing facts, so 0.4 are true.
+    # kgsql's own 50 held-out facts add 10 more candidates; a user's 50 are 10 of the 20.
+    own = Yardstick(known=900, held_out=50, own=True).probabilities(np.array([10 / 50]), 0.1)
+    given = Yardstick(known=900, held_out=50, own=False).probabilities(np.array([10 / 40]), 0.1)
+    assert [*own, *given] == pytest.approx([0.4, 0.4])

@@ -1,0 +1,88 @@
+"""The kernel that applies rules to questions, against matching each rule by brute force."""
+
+import itertools
+
+import numpy as np
+import polars as pl
+import pytest
+
+from kgsql.inference import support
+from kgsql.inference.rulebook import Rulebook
+from kgsql.inference.snapshot import Snapshot
+from kgsql.logic.parser import parse_rule
+from kgsql.logic.tree import Constant
+from kgsql.store.graph import Numbering, single_chunk
+
+
+def conclusions_of(rule, facts):
+    def value(term, world):
+        return term.name if isinstance(term, Constant) else world.get(term)
+
+    worlds = [{}]
+    for atom in rule.premises:
+        worlds = [
+            world | {atom.head: h, atom.tail: t}
+            for world, (h, r, t) in itertools.product(worlds, facts)
+            if r == atom.relation and value(atom.head, world) in (None, h)
+            if value(atom.tail, world) in (None, t)
+        ]
+    (atom,) = rule.conclusions
+    return {
+        (value(atom.head, world), atom.relation, value(atom.tail, world))
+        for world in worlds
+        if all(value(a, world) != value(b, world) for a, b in rule.unequal)
+    }
+
+
+def test_each_triple_gets_the_confidence_of_its_best_rule_from_either_end(bench):
+    random = np.random.default_rng(0)
+    draws = random.integers(0, [12, 2, 12], (50, 3))
+    facts = {(f"e{h}", f"r{r}", f"e{t}") for h, r, t in draws}
+    bench.load(pl.DataFrame(sorted(facts), ["head", "relation", "tail"], orient="row"))
+    rules = bench.mine(max_body=3, constants=True)
+    bench.ground()
+    expected = {}
+    for text, hits, size in rules.select("rule", "support", "body_size").rows():
+        for fact in conclusions_of(parse_rule(text), facts):
+            expected[fact] = max(expected.get(fact, 0), hits / (size + 5))
+    with bench.database.read() as store:
+        snapshot = Snapshot.of(store, Numbering.of(store, derived=True))
+    weights = snapshot.problem.rules.start_weights
+    book = Rulebook(snapshot.graph, snapshot.evidence_rules, snapshot.conclusions(weights))
+    names = [None, *sorted({f"e{n}" for n in range(12)})]
+    everyone = np.arange(1, 13, dtype=np.int32)
+    plain = [support.PATHS_PLAIN, support.TRAITS_ASKED_PLAIN, support.TRAITS_ANSWER_PLAIN]
+    assert len(expected) > 100
+    for step in range(4):
+        questions = support.Questions(everyone, np.arange(13) * 12, np.tile(everyone, 12))
+        figures = support.apply_rules(book, step, questions, 1).figures
+        best = figures[:, [*plain, support.CONFIDENCE]].max(1)
+        for pair, confidence in zip(itertools.product(everyone, everyone), best, strict=True):
+            head, tail = pair[:: -1 if step % 2 else 1]
+            fact = names[head], f"r{step // 2}", names[tail]
+            if fact not in facts:
+                assert confidence == pytest.approx(expected.get(fact, 0)), fact
+
+
+def test_facts_and_formulas_reach_pytorch_without_a_copy(bench, monkeypatch):
+    chain = [(f"n{n}", "next", f"n{n + 1}") for n in range(3000)]
+    bench.load(pl.DataFrame(chain, ["head", "relation", "tail"], orient="row"))
+    bench.add_rules("skip(X, Z) :- next(X, Y), next(Y, Z).")
+    bench.ground()
+    fetched = []
+
+    def spy(store, sql):
+        fetched.append(single_chunk(store, sql))
+        return fetched[-1]
+
+    monkeypatch.setattr("kgsql.grounding.tables.single_chunk", spy)
+    with bench.database.read() as store:
+        snapshot = Snapshot.of(store, Numbering.of(store, derived=True))
+    formulas, facts = snapshot.problem.formulas, snapshot.graph.facts
+    assert formulas.premises.shape == (2999, 2)
+    assert formulas.rules.data_ptr() == fetched[0]["rule"].to_arrow().buffers()[1].address
+    premises = fetched[0]["premises"].to_arrow().values
+    assert formulas.premises.data_ptr() == premises.buffers()[1].address
+    triples = snapshot.graph.triples.to_arrow().values
+    assert snapshot.problem.facts.data_ptr() == triples.buffers()[1].address
+    assert snapshot.problem.truths.data_ptr() == facts["truth"].to_arrow().buffers()[1].address

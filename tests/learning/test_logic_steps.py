@@ -1,0 +1,68 @@
+import math
+
+import pytest
+import torch
+
+from kgsql.learning.formulas import FALSE, TRUE, Formulas, distance_to_satisfaction
+from kgsql.learning.m_step import Mentions, gradient_terms
+
+NAN = math.nan
+
+
+def formulas_of(stated, rules, premises, conclusions):
+    stated = torch.tensor([0.0, 1.0, *stated])
+    atoms = torch.zeros(len(stated), 3, dtype=torch.int32)
+    return Formulas(atoms, stated, *map(torch.as_tensor, (rules, premises, conclusions)))
+
+
+def test_distances_worked_out_by_hand():
+    premises = torch.tensor([[1.0, 1.0], [0.9, 0.8], [0.5, 0.4], [1.0, 0.7]])
+    conclusions = torch.tensor([[0.25, 0.0], [0.3, 0.1], [0.0, 0.0], [0.0, 0.0]])
+    distances = distance_to_satisfaction(premises, conclusions)
+    assert distances.tolist() == pytest.approx([0.75, 0.3, 0.0, 0.7])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_gradient_agrees_with_numerical_integration(seed):
+    random = torch.Generator().manual_seed(seed)
+    premises = torch.randint(TRUE, 8, (14, 2), generator=random)
+    conclusions = torch.randint(2, 8, (14, 2), generator=random)
+    conclusions[::2, 1] = conclusions[::5, 0] = FALSE
+    rules = torch.randint(3, (14,), generator=random)
+    formulas = formulas_of([NAN] * 6, rules, premises, conclusions)
+    truths = torch.cat([torch.tensor([0.0, 1.0]), torch.rand(6, generator=random)])
+    weights = 2 * torch.rand(3, generator=random)
+
+    def pseudo_log_likelihood(weights):
+        total, grid = 0, torch.linspace(0, 1, 2001, dtype=torch.float64)
+        for atom in range(2, 8):
+            worlds = truths.double().repeat(len(grid) + 1, 1)
+            worlds[1:, atom] = grid
+            falsity = (1 - worlds[:, premises]).sum(2)
+            energies = (1 - worlds[:, conclusions].sum(2) - falsity).relu() @ weights[rules]
+            total += -energies[0] - torch.trapezoid((-energies[1:]).exp(), grid).log()
+        return total
+
+    nudges, at = 1e-5 * torch.eye(3, dtype=torch.float64), weights.double()
+    slopes = [
+        (pseudo_log_likelihood(at + n) - pseudo_log_likelihood(at - n)) / 2e-5 for n in nudges
+    ]
+    mentions = Mentions.of(formulas, premises > TRUE, conclusions > TRUE)
+    terms = gradient_terms(formulas, mentions, truths, weights)
+    ours = torch.zeros(3).index_add_(0, rules[mentions.formulas], terms)
+    assert ours.tolist() == pytest.approx([float(slope) for slope in slopes], abs=3e-3)
+
+
+def test_a_derivation_is_as_strong_as_its_weakest_part():
+    # Atom 2 is known at 0.9. Rule 0 gives 3 from it, rule 1 gives 4 from 3, and 5 only supports itself.
+    formulas = formulas_of([0.9, NAN, NAN, NAN], [0, 1, 0], [[2], [3], [5]], [[3], [4], [5]])
+    strengths = formulas.strengths(torch.tensor([1.0, 0.2]))
+    assert strengths[3:].tolist() == pytest.approx([0.9, 1 - math.exp(-0.6), 0])
+
+
+def test_a_constraint_weakens_what_follows_from_the_fact_that_it_opposes():
+    premises, conclusions = [[2, TRUE], [3, TRUE], [2, 3]], [[3], [4], [FALSE]]
+    formulas = formulas_of([1.0, NAN, NAN], [0, 0, 0], premises, conclusions)
+    assert formulas.strengths(torch.ones(1))[3:].tolist() == pytest.approx(
+        [math.exp(-3)] * 2, rel=1e-4
+    )
