@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import click
@@ -160,14 +161,14 @@ def show_times(what: str, seconds: list[float]) -> None:
 
 
 def time_lookups(connection: duckdb.DuckDBPyConnection, entities: list[str]) -> None:
-    connection.execute("SELECT ?", [""]).fetchall()  # The first bound value imports pandas.
+    """Each entity as the head, as the tail and as either. Tails are often hubs."""
+    connection.sql("SELECT ?", params=[""]).to_arrow_table()  # Imports pandas and pyarrow.
     for view in ("triples", "inferred_facts", "evidence"):
         seconds = []
-        for entity in entities:
-            for end in ("head", "tail"):
-                started = time.perf_counter()
-                connection.execute(f"FROM kgsql.{view} WHERE {end} = ?", [entity]).fetchall()
-                seconds.append(time.perf_counter() - started)
+        for entity, where in product(entities, ("head = $1", "tail = $1", "$1 IN (head, tail)")):
+            started = time.perf_counter()
+            connection.sql(f"FROM kgsql.{view} WHERE {where}", params=[entity]).to_arrow_table()
+            seconds.append(time.perf_counter() - started)
         show_times(f"lookup in {view}", seconds)
 
 
@@ -183,7 +184,7 @@ def time_reading(connection: duckdb.DuckDBPyConnection, options: list[str]) -> N
         "SELECT head, relation, tail FROM kgsql.inferred_facts "
         "ORDER BY hash(head, relation, tail) LIMIT 10"
     ).fetchall()
-    time_lookups(connection, [head for head, _, _ in sample])
+    time_lookups(connection, [end for fact in sample for end in fact[::2] if end])
     seconds = [time_process("explain", *options, "--", *filter(None, fact)) for fact in sample]
     show_times("kgsql explain, as a whole process", seconds)
 

@@ -106,6 +106,16 @@ def test_evidence_with_unary_and_derived_premises_is_true(family, measuring):
     assert family.sql("SELECT count(DISTINCT relation) FROM evidence").item() == 3
 
 
+def test_the_check_notices_true_facts_that_do_not_fit_the_rule(family, measuring):
+    connection = family.database.borrowed
+    pairs = family.sql("FROM evidence WHERE len(premises) = 2").height
+    connection.execute("BEGIN; UPDATE kgsql_store.evidence SET premises = list_reverse(premises)")
+    try:
+        assert measuring["wrong_evidence"](connection) == (pairs, 0) != (0, 0)
+    finally:
+        connection.rollback()
+
+
 def test_a_fact_has_evidence_by_its_best_rule(finished):
     cited = set(finished.sql("SELECT head, relation, tail, rule_id FROM evidence").rows())
     best = finished.sql("SELECT head, relation, tail, best_rule_id FROM inferred_facts")
