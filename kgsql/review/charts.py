@@ -16,7 +16,7 @@ from matplotlib.ticker import MaxNLocator
 from kgsql.logic.text import shorten
 
 SCORER_COLOURS = {"embedding": "#e69f00", "rules": "#009e73", "joint": "#0b5cad"}
-RELATIONS_DRAWN = 20
+RELATIONS_DRAWN = 15
 RULES_NAMED = 8
 RULES_DRAWN = 100
 _STYLE: dict[Any, Any] = {

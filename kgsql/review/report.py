@@ -14,7 +14,7 @@ from kgsql.review.reasons import labels_for, stored_reasons
 from kgsql.review.steps import Fact, Kind, Step
 from kgsql.review.wording import labelled_rule
 from kgsql.store.database import Store, read_sql
-from kgsql.store.stages import detail_of, states
+from kgsql.store.stages import states
 
 RULES_LISTED = 500
 SUSPECT_FROM = 0.5
@@ -43,7 +43,6 @@ def render_report(store: Store, title: str, top: int) -> str:
         split=split,
         accuracy=_accuracy(store),
         relations=store.frame(read_sql("review_relations"), split=split).to_dicts(),
-        own_hold_out=detail_of(store, "train")["own_hold_out"],
         charts=_charts(store, metrics.filter(split=split)),
         inferred=inferred,
         suspects=suspects,

@@ -40,7 +40,7 @@ def _resolve(store: Store, text: str, kind: str, view: str) -> str:
 
 
 def _suggest(store: Store, literal: str, view: str) -> list[str]:
-    """Names and labels that are spelt alike, or that hold the text, as a surname is held."""
+    """Names and labels that hold the text, or are spelt like it as a whole or in one word."""
     rows = store.rows(f"""
         SELECT name, label, max(similarity) AS similarity
         FROM (
@@ -49,14 +49,15 @@ def _suggest(store: Store, literal: str, view: str) -> list[str]:
                 CASE WHEN length(typed) > 2 AND contains(spelling, typed) THEN 0.9 ELSE 0 END
             ) AS similarity
             FROM (
-                SELECT name, label, unnest([lower(name), lower(label)]) AS spelling,
-                    lower(left({literal}, 200)) AS typed
+                SELECT name, label, lower(left({literal}, 200)) AS typed, lower(unnest(
+                    [name, label] || string_split(coalesce(label, name), ' ')
+                )) AS spelling
                 FROM {view}
             )
         )
         WHERE similarity >= {LEAST_SIMILARITY}
         GROUP BY name, label
-        ORDER BY similarity DESC, name
+        ORDER BY similarity DESC, length(coalesce(label, name)), name
         LIMIT {SUGGESTIONS}
     """)
     return [

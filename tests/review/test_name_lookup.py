@@ -33,6 +33,7 @@ def test_a_name_comes_before_a_label(store):
         ("Georgia", "label of 2 names: Q2, Q4"),
         ("Mahatma Ghandi", r"Did you mean 'Q1' \(Mahatma Gandhi\)"),
         ("gandhi", "Did you mean 'Q1'"),
+        ("Ghandi", "Did you mean 'Q1'"),
         ("obrien", "Did you mean 'O'Brien'"),
         ("Unused", "kgsql.entities lists them"),
         ("'; --\0\udcff", "has no entity"),
