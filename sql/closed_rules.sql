@@ -23,11 +23,14 @@ goals AS MATERIALIZED (
     JOIN degrees AS head_degree ON head_degree.source = facts.head
     JOIN degrees AS tail_degree ON tail_degree.source = facts.tail
 ),
+costs AS MATERIALIZED (
+    SELECT relation, CAST(sum(ways_out) AS DOUBLE) AS probes FROM goals GROUP BY relation
+),
 -- On a large graph, one in `stride` facts of a costly relation stands for the others.
 strides AS MATERIALIZED (
-    SELECT relation, CAST(ceil(sum(ways_out) / greatest({probes} / count(*) OVER (),
-        sum(ways_out) * {probes} / sum(sum(ways_out)) OVER ())) AS BIGINT) AS stride
-    FROM goals GROUP BY relation
+    SELECT relation, CAST(ceil(least(probes * relations, all_probes) / {probes}) AS BIGINT) AS stride
+    FROM costs
+    CROSS JOIN (SELECT count(*) AS relations, sum(probes) AS all_probes FROM costs) AS totals
 ),
 sampled AS MATERIALIZED (
     SELECT

@@ -112,13 +112,15 @@ def with_strides(engine: Engine, shape: Shape, bodies: pl.DataFrame) -> pl.DataF
     if others and not shape.constants and len(bodies) > MANY_BODIES:
         # Even sizing a join reads all of its first premise.
         starts = Shape(Rule(shape.rule.conclusions, (first,)))
-        bodies = _thinned(_sized(engine, starts, bodies), STARTS_FOR_A_SHAPE)
+        bodies = _thinned(_sized(engine, starts, bodies), STARTS_FOR_A_SHAPE, MATCHES_FOR_A_RULE)
     bodies = _sized(engine, shape, bodies)
     # Past the limit a size is only a lower bound, and a sample may have caught a hub.
     too_large = pl.col("size") > MATCHES_FOR_A_RULE
     while len(unsure := bodies.filter(too_large)):
-        bodies = bodies.update(_sized(engine, shape, _thinned(unsure, math.inf)), "rule_id")
-    return _thinned(bodies, MATCHES_FOR_A_SHAPE)
+        bodies = bodies.update(
+            _sized(engine, shape, _thinned(unsure, math.inf, MATCHES_FOR_A_RULE // 4)), "rule_id"
+        )
+    return _thinned(bodies, MATCHES_FOR_A_SHAPE, MATCHES_FOR_A_RULE)
 
 
 def _sized(engine: Engine, shape: Shape, bodies: pl.DataFrame) -> pl.DataFrame:
@@ -128,9 +130,8 @@ def _sized(engine: Engine, shape: Shape, bodies: pl.DataFrame) -> pl.DataFrame:
     return bodies.with_columns(size=0.0).update(sizes, "rule_id")
 
 
-def _thinned(bodies: pl.DataFrame, budget: float) -> pl.DataFrame:
-    """Widen the strides of the largest joins, until each one and their sum are within limits."""
-    limit = MATCHES_FOR_A_RULE
+def _thinned(bodies: pl.DataFrame, budget: float, limit: int) -> pl.DataFrame:
+    """Widen the largest joins' strides, until each is within `limit`, and all in `budget`."""
     while bodies["size"].clip(upper_bound=limit).sum() > budget and limit > SMALLEST_SAMPLE:
         limit //= 2
     doublings = (pl.col("size") / limit).clip(lower_bound=1).log(2).ceil().cast(pl.Int64)

@@ -23,7 +23,8 @@ SLOW = pytest.mark.slow
                 ("amie/amie3-yago3-10-console-datalog.txt", "amie", "yago3-10-partial", 238),
                 ("amie/amieplus-wn18-console.txt", "amie", "wn18", 140),
                 ("amie/amieplus-yago3-10-console.txt", "amie", "yago3-10-partial", 235),
-                ("anyburl/wn18rr.txt", "anyburl", "wn18rr", 24_018),
+                # Two of its 24,018 rules differ only in the name of a variable.
+                ("anyburl/wn18rr.txt", "anyburl", "wn18rr", 24_017),
             ]
         ),
     ],
@@ -31,7 +32,7 @@ SLOW = pytest.mark.slow
 def test_a_real_file_is_added_grounded_and_exported(shared, path, dialect, graph, rules):
     bench = Workbench(":memory:")
     if graph:
-        bench.load(shared / "data" / graph / "train.tsv")
+        bench.load(shared / "data" / graph)
     added = bench.add_rules(shared / "data/rule-files" / path, dialect, skip_unsupported=True)
     assert len(added) == rules
     formulas = bench.ground()["formulas"].sum()

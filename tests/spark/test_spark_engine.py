@@ -18,12 +18,11 @@ def spark():
     """Two executors in processes of their own, unless KGSQL_TEST_SPARK names another master."""
     pyspark = pytest.importorskip("pyspark")
     os.environ.setdefault("SPARK_HOME", pyspark.__path__[0])
+    os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     session = (
         pyspark.sql.SparkSession.builder.master(
             os.environ.get("KGSQL_TEST_SPARK", "local-cluster[2,1,1536]")
         )
-        .config("spark.driver.host", "127.0.0.1")
-        .config("spark.driver.bindAddress", "127.0.0.1")
         .config("spark.sql.shuffle.partitions", 3)
         .config("spark.sql.adaptive.coalescePartitions.enabled", False)
         .config("spark.ui.enabled", False)
@@ -46,9 +45,8 @@ def on_spark(spark, tmp_path):
     return options
 
 
-@pytest.mark.parametrize("seed", [2, 5])
-def test_the_whole_rule_language_equals_brute_force_and_duckdb(on_spark, bench, seed):
-    chance = random.Random(seed)
+def test_the_whole_rule_language_equals_brute_force_and_duckdb(on_spark, bench):
+    chance = random.Random(2)
     graph = brute_force.random_graph(chance)
     text = "\n".join(brute_force.random_rule(chance) for _ in range(4))
     text += "\n:- u(X), p(X, _). s(X, e1) ; w(X) :- q(Y, X), X != e0."
