@@ -20,7 +20,7 @@ test: lint
 
 # The slow tests, which need a browser, a server, Java or minutes.
 test-all: $(VENV)/.installed-all
-	$(BIN)/pytest --quiet -m slow
+	DBT=$(abspath $(VENV))/dbt/bin/dbt $(BIN)/pytest --quiet --numprocesses 2 --dist loadfile -m slow
 
 bench: $(VENV)/.installed
 	$(INSTALL) --editable '.[bench]'
@@ -35,4 +35,7 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 $(VENV)/.installed-all: $(VENV)/.installed
 	.ci/install-system-packages
 	$(INSTALL) --editable '.[dev,dev-all]'
+	# dbt and mypy need different versions of one library.
+	$(PYTHON) -m venv $(VENV)/dbt
+	$(VENV)/dbt/bin/pip install --quiet --disable-pip-version-check dbt-duckdb 'dbt-core<1.12'
 	touch $@

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import click
 import polars as pl
+from kgsql.cli.output import print_rows
 
 from kgsql import Workbench
-from kgsql.cli.output import print_rows
 
 TRIPLE = ["head", "relation", "tail"]
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)

@@ -29,7 +29,9 @@ def inverse_pairs(train: pl.DataFrame) -> pl.DataFrame:
 @click.argument("folder", type=FOLDER)
 @click.option("--share", "shares", multiple=True, default=(0.0, 0.1, 0.2, 1.0), help="Put back.")
 @click.option("--logic/--no-logic", default=True)
-def main(folder, shares, logic):
+@click.option("--dim", type=int)
+@click.option("--epochs", type=int)
+def main(folder, shares, logic, dim, epochs):
     train, valid, test = (read_split(folder, split) for split in ("train", "valid", "test"))
     pairs = inverse_pairs(train)
     rules = "\n".join(
@@ -45,7 +47,7 @@ def main(folder, shares, logic):
             bench.load(train.join(removed.sample(fraction=1 - share, seed=0), TRIPLE, "anti"))
             bench.load(valid, split="valid")
             bench.add_rules(rules)
-            bench.run(mine=False, logic=logic)
+            bench.train(logic=logic, dim=dim, epochs=epochs)
             seconds = time.perf_counter() - started
             with bench.database.read() as store:
                 answerer = Answerer(bench.database, store)

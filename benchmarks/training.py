@@ -58,7 +58,7 @@ def pykeen_rates(folder) -> tuple[float, float]:
 
 
 def kgsql_rates(folder) -> tuple[float, float, float, int]:
-    """The same two rates, the FLOP/s of training's products, and its negatives for each question."""
+    """The same two rates, the FLOP/s of training's products, and its number of negatives."""
     with workbench() as bench:
         bench.load(folder)
         bench.mine(max_body=2, constants=False)

@@ -70,7 +70,7 @@ class Calibrator:
         return self.yardstick.probabilities(odds, missing)
 
     def log_odds(self, outputs: Tensor) -> Tensor:
-        """The odds level off where candidates are certain, and higher if fewer facts are missing."""
+        """The odds level off at certain candidates, and higher if fewer facts are missing."""
         ceiling = functional.softplus(4 * self.network.ceiling.flatten() - 2)
         return functional.logsigmoid(outputs - 3) + ceiling + math.log(self.yardstick.surest_odds())
 
@@ -85,10 +85,10 @@ class Examples:
 
 
 def calibrated_relations(graph: Graph, held_out: Graph, wanted: Array) -> Array:
-    """Those of the wanted relations that are large enough, and that the hold-out has not left out."""
+    """The wanted relations that are large enough, and that the hold-out has not left out."""
     sizes, held = graph.relation_sizes * wanted, held_out.relation_sizes * wanted
     left_out = (held == 0) & (sizes * held.sum() > 8 * sizes.sum())
-    return np.asarray((sizes + held >= FEWEST_FACTS) & (sizes > 0) & ~left_out)
+    return (sizes + held >= FEWEST_FACTS) & (sizes > 0) & ~left_out
 
 
 def fit_calibrator(
@@ -180,13 +180,13 @@ def _appeal(examiner: Examiner, step: int) -> Array:
     """How often each entity asks in random triples: by its facts, by its kind, and evenly."""
     graph = examiner.graph
     if graph.numbering.unary[step // 2] and step % 2:
-        return np.eye(1, graph.entities)[0]
+        return (np.arange(graph.entities) == 0).astype(np.float64)
     sizes = np.expm1(examiner.sides.columns(step)[:, 0].astype(np.float64))
     appeal = 0.45 * sizes / sizes.sum() + 0.15 / graph.entities
     plausible = examiner.sides.plausible(step)
     appeal[plausible] += 0.4 / len(plausible)
     appeal[0] = 0
-    return np.asarray(appeal / appeal.sum())
+    return appeal / appeal.sum()
 
 
 def reliability(

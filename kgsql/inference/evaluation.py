@@ -8,7 +8,7 @@ import polars as pl
 from kgsql.inference.calibration import Calibrator, Examples, Yardstick, reliability
 from kgsql.inference.metrics import HeldOut, auc, best_threshold, rank_metrics
 from kgsql.inference.scorer import Scorer
-from kgsql.store.graph import HAS_ROWS, Graph
+from kgsql.store.graph import HAS_ROWS, Array, Graph
 
 # `relation` is an id, and null for a figure over all relations.
 METRICS = pl.Schema(
@@ -16,7 +16,6 @@ METRICS = pl.Schema(
     | {"value": pl.Float64, "queries": pl.Int64}
 )
 SCORERS = {"embedding": "embedding_score", "rules": "rule_score", "joint": "probability"}
-FEWEST_FOR_A_THRESHOLD = 40  # A relation with fewer labelled triples takes the common threshold.
 
 
 def within(graph: Graph, facts: pl.DataFrame) -> Graph:
@@ -49,13 +48,16 @@ def labelled_figures(labelled: pl.DataFrame, tuning: pl.DataFrame) -> pl.DataFra
     rows = []
     for scorer, column in SCORERS.items() if labelled["true"].n_unique() == 2 else ():
         scores, true = labelled[column].to_numpy(), labelled["true"].to_numpy()
-        thresholds = np.full(len(labelled), _threshold(tuning, column, 0.5))
-        for group in tuning.partition_by("relation"):
-            if len(group) >= FEWEST_FOR_A_THRESHOLD:
-                mine = (labelled["relation"] == group["relation"][0]).to_numpy()
-                thresholds[mine] = _threshold(group, column, _threshold(tuning, column, 0.5))
+        usual = _threshold(tuning, column) if tuning["true"].n_unique() == 2 else 0.0
+        own = {
+            g["relation"][0]: _threshold(g, column, usual) for g in tuning.partition_by("relation")
+        }
+        thresholds = labelled["relation"].replace_strict(
+            own, default=usual, return_dtype=pl.Float64
+        )
+        right = (_logits(scores) > thresholds.to_numpy()) == true
         rows.append((scorer, None, "auc", auc(scores, true), len(true)))
-        rows.append((scorer, None, "accuracy", ((scores > thresholds) == true).mean(), len(true)))
+        rows.append((scorer, None, "accuracy", right.mean(), len(true)))
     return pl.DataFrame(rows, METRICS, orient="row")
 
 
@@ -76,7 +78,9 @@ def calibration_figures(
     return bins, error.cast(METRICS).filter(pl.col("queries") > 0)
 
 
-def _threshold(labelled: pl.DataFrame, column: str, otherwise: float) -> float:
-    if labelled["true"].n_unique() < 2:
-        return otherwise
-    return best_threshold(labelled[column].to_numpy(), labelled["true"].to_numpy())
+def _threshold(labelled: pl.DataFrame, column: str, usual: float | None = None) -> float:
+    return best_threshold(_logits(labelled[column].to_numpy()), labelled["true"].to_numpy(), usual)
+
+
+def _logits(scores: Array) -> Array:
+    return np.log((scores + 1e-10) / (1 - scores + 1e-10))

@@ -10,7 +10,7 @@ from kgsql.grounding.tables import first_formulas
 from kgsql.logic.tree import Atom
 from kgsql.mining.catalog import shapes_where
 from kgsql.progress import track
-from kgsql.store.database import Store
+from kgsql.store.database import Store, read_sql
 from kgsql.store.graph import TRIPLE
 
 INSTANCES_FOR_A_RULE = 3
@@ -32,7 +32,7 @@ def record_evidence(store: Store, inferred: pl.DataFrame) -> None:
     with written_join_order(store):
         for instances in track([*_formulas(store), *_matches(store)], "finding evidence"):
             store.run(f"INSERT INTO kgsql_instances {instances}")
-    store.run(_NAMED)
+    store.run(read_sql("name_evidence"))
     store.run("DROP TABLE kgsql_citations; DROP TABLE kgsql_instances")
 
 
@@ -56,7 +56,7 @@ def _matches(store: Store) -> Iterator[str]:
         )
         ends = zip(atom.terms, ("rule.head", "rule.tail"), strict=False)
         bound = {term: end for term, end in ends if term in shape.rule.variables}
-        join = Join(shape, f"({cited})", bound)  # type: ignore[arg-type]
+        join = Join(shape, f"({cited})", bound)
         yield _first_few(atom, join.add_all(shape.rule.premises, "kgsql_store.known"))
 
 
@@ -69,19 +69,3 @@ def _first_few(conclusion: Atom, join: Join) -> str:
         f"SELECT head, relation, tail, rule_id, unnest(min(atoms, {INSTANCES_FOR_A_RULE})) "
         f"FROM ({matches}) GROUP BY head, relation, tail, rule_id"
     )
-
-
-_NAMED = """
-    INSERT INTO kgsql_store.evidence
-    SELECT head, relation, tail, rule_id,
-        list({'head': h.name, 'relation': r.name, 'tail': t.name} ORDER BY position)
-    FROM (
-        SELECT *, unnest(atoms) AS atom, generate_subscripts(atoms, 1) AS position
-        FROM (SELECT *, row_number() OVER () AS instance FROM (SELECT DISTINCT * FROM kgsql_instances))
-    )
-    JOIN kgsql_store.entities AS h ON h.id = atom.h
-    JOIN kgsql_store.relations AS r ON r.id = atom.r
-    JOIN kgsql_store.entities AS t ON t.id = atom.t
-    GROUP BY instance, head, relation, tail, rule_id
-    ORDER BY ALL
-"""

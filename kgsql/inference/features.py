@@ -44,6 +44,10 @@ class Candidates:
         """Each answer's share of the embedding's belief in the question's unknown answers."""
         return self.features[:, affinity.SHARE].clamp(max=0).exp().numpy()
 
+    def against_known(self) -> Array:
+        """How each answer compares with the question's known ones, if any. At most 1."""
+        return self.features[:, affinity.MARGIN].clamp(max=0).exp().numpy()
+
     def beliefs(self) -> Array:
         """How far the best rule of each family is to be trusted."""
         strengths = self.support[:, support.STRENGTH]
@@ -55,7 +59,7 @@ class Candidates:
         runners_up = [column + place for column in _PLAIN for place in (1, 2)]
         beliefs = np.sort(np.hstack([self.beliefs(), self.support[:, runners_up]]))[:, ::-1]
         discounted = beliefs * 0.25 ** np.arange(beliefs.shape[1])
-        return np.asarray(1 - np.prod(1 - discounted, 1))
+        return 1 - np.prod(1 - discounted, 1)
 
     def ranked_rules(self) -> Array:
         """`rule_ids`, with the best first and the zeros last."""

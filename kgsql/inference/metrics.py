@@ -50,7 +50,7 @@ def filtered_ranks(
 ) -> Array:
     """The rank of each answer in its row of scores. A tie takes the mean of its ranks.
 
-    `others` are the rows and columns of all held-out answers, which do not count against each other.
+    `others` are the rows and columns of all held-out answers, which do not compete.
     """
     right = scores[rows, answers]
     scores[others] = -torch.inf
@@ -112,9 +112,12 @@ def auc(scores: Array, true: Array) -> float:
     return float((ranks[true].sum() - trues * (trues + 1) / 2) / (trues * falses))
 
 
-def best_threshold(scores: Array, true: Array) -> float:
-    """The score above which facts are best called true."""
-    values, groups = np.unique(scores, return_inverse=True)
-    gains = np.concatenate([[0], np.cumsum(np.bincount(groups, np.where(true, -1, 1)))])
-    cuts = np.concatenate([[-np.inf], (values[:-1] + values[1:]) / 2, [np.inf]])
-    return float(cuts[gains.argmax()])
+def best_threshold(logits: Array, true: Array, usual: float | None = None) -> float:
+    """The cut above which facts are best called true.
+
+    Few examples would fit a sharp cut by luck, so it is blurred, and drawn towards the `usual` one.
+    """
+    cuts = np.linspace(-25, 25, 501)
+    values, groups = np.unique(logits.round(1), return_inverse=True)
+    merits = np.bincount(groups, np.where(true, 1, -1)) @ np.tanh(values[:, None] - cuts)
+    return float(cuts[(merits - (0 if usual is None else abs(cuts - usual) / 2)).argmax()])

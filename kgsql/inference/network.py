@@ -1,4 +1,4 @@
-"""A small ensemble over features. The ranker, the calibrator and the audit are each one of these."""
+"""A small ensemble over features. The ranker, the calibrator and the audit each have one."""
 
 import math
 import time
@@ -36,7 +36,7 @@ class Network(nn.Module):
         inputs = nn.functional.pad(inputs, (0, 1), value=1.0)
         weights = self.linear + self.offsets.index_select(1, steps)
         hidden = (inputs @ self.hidden.flatten(0, 1).T).relu_()
-        return inputs @ weights.permute(1, 2, 0) + hidden @ torch.block_diag(*self.output)  # type: ignore[no-untyped-call,no-any-return]
+        return inputs @ weights.permute(1, 2, 0) + hidden @ torch.block_diag(*self.output)
 
     @torch.no_grad()
     def outputs(self, features: Tensor, step: int) -> Tensor:
@@ -78,7 +78,7 @@ class Network(nn.Module):
                     chosen
                 ) / examples
                 optimiser.zero_grad()
-                objective.backward()  # type: ignore[no-untyped-call]
+                objective.backward()
                 optimiser.step()
             for kept, parameter in zip(best, self.parameters(), strict=True):
                 kept[tested < least] = parameter.detach()[tested < least]

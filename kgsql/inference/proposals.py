@@ -1,4 +1,4 @@
-"""The candidates for the whole graph: the rules' and the embedding's answers to plausible questions."""
+"""Candidates for the whole graph: the rules' and the embedding's answers to likely questions."""
 
 import math
 from collections.abc import Iterator
@@ -10,7 +10,8 @@ from kgsql.inference.support import OPEN
 from kgsql.store.graph import Array, expand
 
 FEWEST_ANSWERS, MOST_ANSWERS = 3, 48  # From the embedding, and as many from the rules.
-LEAST_CONFIDENCE = 0.03
+# With a tenth of the facts missing, it takes a confidence near 0.5 to give a probability of 0.1.
+LEAST_FIT, LEAST_CONFIDENCE, TELLING_CONFIDENCE = 0.1, 0.05, 0.3
 CANDIDATES_AT_ONCE = 100_000
 
 
@@ -21,7 +22,14 @@ def concluded_entities(examiner: Examiner, step: int) -> Array:
 
 
 def questions_along(examiner: Examiner, step: int) -> Array:
-    return np.union1d(examiner.sides.plausible(step), concluded_entities(examiner, step))
+    """The entities that fit the step, or for which a rule with some confidence concludes it."""
+    graph, rules = examiner.graph, examiner.rulebook.constants(step)
+    traits = np.unique(rules.premises[rules.confidences[:, 1] >= TELLING_CONFIDENCE])
+    edges, _ = expand(*graph.fans_of(traits % graph.entities, traits // graph.entities ^ 1))
+    fitting = examiner.sides.plausible(step, LEAST_FIT)
+    return np.unique(
+        np.concatenate([fitting, concluded_entities(examiner, step), graph.edges.targets[edges]])
+    )
 
 
 def propose(examiner: Examiner, step: int, entities: Array, top: int = 0) -> Iterator[Candidates]:

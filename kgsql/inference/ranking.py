@@ -38,8 +38,8 @@ class Shortlist:
     def of(examiner: Examiner, step: int, entities: Array) -> "Shortlist":
         """`entities` are distinct and sorted."""
         scores = embedding_scores(examiner.model, examiner.graph, entities, step)
-        best, answers = scores.topk(min(FROM_EMBEDDING, scores.shape[1]))
-        answers = answers.masked_fill(best.isinf(), support.OPEN).cpu().numpy()
+        best, columns = scores.topk(min(FROM_EMBEDDING, scores.shape[1]))
+        answers = columns.masked_fill(best.isinf(), support.OPEN).cpu().numpy()
         asked = np.repeat(entities, answers.shape[1])
         candidates = examiner.examine(step, asked, answers.ravel(), FROM_RULES)
         return Shortlist(candidates, np.searchsorted(entities, candidates.entities), scores.cpu())
@@ -128,7 +128,7 @@ def _padded(shortlist: Shortlist, right: Array, values: Tensor) -> tuple[Tensor,
     """By question and place: the values, and which are right and wrong. Only answerable ones."""
     count = len(shortlist.embedding)
     places, _ = expand(np.zeros(count, np.int64), np.bincount(shortlist.rows, minlength=count))
-    answerable = np.bincount(shortlist.rows, right, count) > 0
+    answerable = torch.from_numpy(np.bincount(shortlist.rows, right, count) > 0)
     padded = []
     for column in (values, torch.from_numpy(right), torch.from_numpy(~right)):
         padded.append(column.new_zeros(count, PLACES, *column.shape[1:]))
@@ -175,6 +175,6 @@ def fit_ranker(examples: list[Example], steps: int, seed: int, deadline: float) 
 
     some = slice(None, None, len(features) // 1000 + 1)
     sample = features[some][(right | wrong)[some]].float()
-    batch, epochs = min(64, len(features) // 8 + 1), min(12, 5 + 40_000 // len(features))
+    batch, epochs = min(64, len(features) // 8 + 1), min(16, 6 + 50_000 // len(features))
     network.fit(sample, len(features), losses, batch, epochs, seed, deadline)
     return Ranker(network)

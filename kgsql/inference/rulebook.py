@@ -50,7 +50,10 @@ def concluded_facts(store: Store) -> pl.DataFrame:
     instances = ["SELECT 0 AS head, 0 AS relation, 0 AS tail, 0 AS rule_id WHERE false"]
     for shape in shapes_where(store, "grounded"):
         instances += [instances_sql(*pair) for pair in first_formulas(shape)]
-    worth_storing = f"NOT grounded AND {_AFFORDABLE} AND {_confidence('body_size')} >= {LEAST_STORED_CONFIDENCE}"
+    worth_storing = (
+        f"NOT grounded AND {_AFFORDABLE} "
+        f"AND {_confidence('body_size')} >= {LEAST_STORED_CONFIDENCE}"
+    )
     for shape in shapes_where(store, worth_storing):
         if not _is_followed(shape):
             rules = f"({rules_sql(shape, worth_storing)})"

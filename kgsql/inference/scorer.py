@@ -43,13 +43,14 @@ class Scorer:
     def judge(self, candidates: Candidates) -> pl.DataFrame:
         """`SCORES` for candidates along their relation's own step, before any constraint."""
         truths = candidates.truths()
-        if self.calibrator and self.calibrator.relations[candidates.step // 2]:
-            measured = self.calibrator.probabilities(candidates, self.missing)
-            probabilities = np.maximum(measured, _tie_broken(self._vouched(candidates), truths))
-            calibrated = probabilities == measured
+        calibrator = self.calibrator
+        if calibrator and calibrator.relations[candidates.step // 2]:
+            measured = calibrator.probabilities(candidates, self.missing)
         else:
-            probabilities = self._uncalibrated(candidates, truths)
-            calibrated = np.zeros(len(candidates), bool)
+            calibrator, measured = None, self._uncalibrated(candidates, truths)
+        measured = np.minimum(measured, self._ceilings(candidates))
+        probabilities = np.maximum(measured, _tie_broken(self._vouched(candidates), truths))
+        calibrated = (probabilities == measured) & bool(calibrator)
         return candidates.triples().with_columns(
             probability=probabilities,
             embedding_score=truths,
@@ -113,14 +114,29 @@ class Scorer:
         open_question = (figures[:, support.INSTANCES] > 0) | (candidates.answers == 0)
         ceiling = UNDERIVED if len(self.graph.facts) >= FEWEST_FACTS_TO_LEARN else TOO_SMALL
         by_embedding = truths * np.where(open_question, UNDERIVED, ceiling * candidates.shares())
-        by_evidence = candidates.beliefs()[:, :-1].max(1, initial=0).clip(max=UNDERIVED)
+        by_embedding *= np.where(open_question, 1, candidates.against_known())
+        # Of a rule's conclusions that are not known, only the missing share is true.
+        confidences = candidates.beliefs()[:, :-1].max(1, initial=0)
+        odds = confidences / (1 - confidences) * self.missing / (1 - self.missing)
+        by_evidence = odds.clip(max=UNDERIVED)
         by_rules = np.maximum(figures[:, support.STRENGTH], by_evidence)
-        return np.asarray(np.maximum(_tie_broken(by_rules, truths), by_embedding))
+        return np.maximum(_tie_broken(by_rules, truths), by_embedding)
+
+    def _ceilings(self, candidates: Candidates) -> Array:
+        """Mined rules make everyone their own sibling, though no known fact has that form."""
+        relation, facts = candidates.step // 2, self.graph.relation_sizes[candidates.step // 2]
+        if not facts or relation in self._reflexive_relations:
+            return np.ones(len(candidates))
+        return np.where(candidates.entities == candidates.answers, self.missing / (facts + 1), 1)
+
+    @cached_property
+    def _reflexive_relations(self) -> set[int]:
+        return set(self.graph.facts.filter(pl.col("head") == pl.col("tail"))["relation"].unique())
 
     def _vouched(self, candidates: Candidates) -> Array:
         keys, strengths = self._vouched_facts
         found, at = find(keys, self._keys(candidates.triples()))
-        return np.asarray(np.append(strengths, 0)[at] * found)
+        return np.append(strengths, 0)[at] * found
 
     @cached_property
     def _vouched_facts(self) -> tuple[Array, Array]:
@@ -134,4 +150,4 @@ class Scorer:
 
 def _tie_broken(strengths: Array, truths: Array) -> Array:
     strengths = strengths.astype(np.float64)
-    return np.asarray(strengths + 1e-3 * truths * strengths * (1 - strengths))
+    return strengths + 1e-3 * truths * strengths * (1 - strengths)

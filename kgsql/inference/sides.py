@@ -12,7 +12,7 @@ LEAST_FIT = 0.03
 
 
 class Sides:
-    """An entity *fits* a step as far as others with the same steps have it. That stands for type."""
+    """An entity *fits* a step as far as others with its steps have it. That stands for type."""
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -24,10 +24,10 @@ class Sides:
         """The direction in which each relation has fewer answers. Probabilities are asked so."""
         return 2 * relations + (self.askers[2 * relations + 1] > self.askers[2 * relations])
 
-    def plausible(self, step: int) -> Array:
+    def plausible(self, step: int, least_fit: float = LEAST_FIT) -> Array:
         """The entities that are worth asking."""
         columns = self.columns(step)
-        fitting = (columns[:, 0] > 0) | (columns[:, 1] >= np.log(LEAST_FIT))
+        fitting = (columns[:, 0] > 0) | (columns[:, 1] >= np.log(least_fit))
         if not self.askers[step]:
             fitting[:] = self.graph.numbering.unary[step // 2]
         return np.flatnonzero(fitting[1:]) + 1

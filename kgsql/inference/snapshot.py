@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 import torch
 from torch import Tensor
+from torch.utils.dlpack import from_dlpack
 
 from kgsql.grounding.tables import PADDING, numbered_formulas
 from kgsql.inference.rulebook import concluded_facts, evidence_rules
@@ -21,7 +22,7 @@ def shared_tensor(column: pl.Series) -> Tensor:
     """A tensor over the column's own memory."""
     if column.is_empty():
         return torch.from_numpy(column.to_numpy(writable=True))
-    return torch.from_dlpack(column.to_numpy(allow_copy=False))
+    return from_dlpack(column.to_numpy(allow_copy=False))
 
 
 def triples_of(facts: pl.DataFrame) -> Tensor:

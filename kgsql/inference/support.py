@@ -16,7 +16,9 @@ CLOSENESS, CLOSE_CONFIDENCE, REPEATED_CONFIDENCE, PATH_RULES = 28, 29, 30, 31
 STRENGTH, CONFIDENCE, WEIGHTS, INSTANCES = 32, 33, 34, 35
 WALKS = 36  # Three columns: the chance that a random walk is there after 1-2, 3-4 and 5-6 steps.
 COLUMNS = 39
-LEAST_CHANCE = 2e-5  # A walk is followed no further, which bounds the work and stops it at hubs.
+# A walk stops where its chance is below this times the square of the mean degree. That bounds the
+# work, and spends it on sparse graphs, where nearness tells the most.
+LEAST_CHANCE = 1.2e-6
 
 OPEN = -1  # A place that the rules may fill with an answer of their choice.
 
@@ -233,12 +235,13 @@ def _count_walks(
     offsets, targets = edges.offsets, edges.targets
     ends[0], chances[0] = entity, 1.0
     first, last = 0, 1
+    least = LEAST_CHANCE * max(len(targets) / len(offsets), 4) ** 2
     for length in range(6):
         held = last
         for at in range(first, last):
             start, end = offsets[ends[at]], offsets[ends[at] + 1]
             chance = chances[at] / max(end - start, 1)
-            for edge in range(start, end if chance >= LEAST_CHANCE else start):
+            for edge in range(start, end if chance >= least else start):
                 target = targets[edge]
                 place = places[target]
                 if not (last <= place < held and ends[place] == target):

@@ -46,7 +46,7 @@ def cross_examine(
     # The pending facts come first, so that a few new ones need only one fold.
     places = np.argsort(np.argsort(random.random(len(pending)) - pending))
     folds = places * FOLDS // len(pending)
-    needed = np.unique(folds[pending]) if len(pending) >= FEWEST_FACTS else []
+    needed = np.unique(folds[pending & (len(pending) >= FEWEST_FACTS)])
     judged, network = [SUSPICIONS.to_frame()], None
     for fold in track(list(needed), "auditing"):
         if time.monotonic() > deadline:

@@ -117,7 +117,7 @@ class EStep:
             energy = loss.new_zeros(())
             if weights is not None and len(open_formulas):
                 energy = self._energy(problem, some(open_formulas), weights)
-            (loss + ENERGY_WEIGHT * energy).backward()  # type: ignore[no-untyped-call]
+            (loss + ENERGY_WEIGHT * energy).backward()
             self._descend(facts[batch, 1].to(self.device))
             totals += torch.stack([loss, energy]).detach()
             done += len(batch)

@@ -10,7 +10,7 @@ FALSE, TRUE = 0, 1  # The atoms that pad conclusions and premises.
 
 
 def distance_to_satisfaction(premises: Tensor, conclusions: Tensor) -> Tensor:
-    """How far each formula is from holding. Both arguments are truths of shape (formulas, atoms)."""
+    """How far each formula is from holding. Both are truths of shape (formulas, atoms)."""
     return slack(premises, conclusions).clamp(min=0)
 
 

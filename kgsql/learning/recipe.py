@@ -1,5 +1,6 @@
 """How to train on a graph, chosen from its size and density."""
 
+import math
 from dataclasses import dataclass
 
 from kgsql.learning.models import MODELS
@@ -42,7 +43,7 @@ class Recipe:
             negatives=negatives,
             learning_rate=0.3 if facts < 60_000 else 0.4,
             # Sparse graphs give each vector few facts, so they need the stronger penalty.
-            penalty=min(max(0.2 / density, 0.005), 0.1),
-            step_loss=min(max(0.04 * density, 0.05), 0.5),
+            penalty=min(max(0.13 * math.exp(-density / 7), 0.008), 0.1),
+            step_loss=min(max(0.0018 * density**2, 0.05), 0.5),
             max_epochs=min(max(round(min(WORK, WORK_FOR_A_FACT * facts) / epoch_work), 5), 60),
         )

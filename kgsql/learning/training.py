@@ -19,9 +19,9 @@ from kgsql.learning.recipe import Recipe
 from kgsql.progress import SECONDS_BETWEEN_REPORTS, log
 from kgsql.settings import Settings
 
-PATIENCE = 4  # Epochs without a gain, or a quarter of those so far if that is more.
+PATIENCE = 5  # Epochs without a gain, or a quarter of those so far if that is more.
 LEAST_GAIN = 0.001
-LEAST_EPOCHS = 12
+LEAST_EPOCHS = 15
 AVERAGED_EPOCHS = 4
 
 

@@ -136,7 +136,7 @@ def _measured(
 def _figures(
     graph: Graph, step: int, paths: list[list[int]], random: np.random.Generator
 ) -> tuple[Array, Array, bool]:
-    """Support, PCA body size and body size; which paths are affordable; and whether all is exact."""
+    """Support, PCA body size and body size; the affordable paths; and whether all is exact."""
     has_step = np.zeros(graph.entities, bool)
     has_step[graph.fans.entities[graph.fans.steps == step]] = True
     # Hubs weigh most in the totals, so they are the likeliest to be measured.

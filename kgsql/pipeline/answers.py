@@ -1,5 +1,7 @@
 """Questions and triples by name, answered by a model that stays in memory between calls."""
 
+from typing import Any
+
 import polars as pl
 
 from kgsql.inference.constraints import has_constraints, oppose
@@ -31,7 +33,7 @@ class Answerer:
 
     def ids(self, triples: pl.DataFrame) -> pl.DataFrame:
         """Null for a name that the graph lacks. A label stands for its name, if it has only one."""
-        ids = {}
+        ids: dict[str, Any] = {}
         for column, table in _TABLES.items():
             spellings = self._spellings[table]
             nearest = spellings["text"].search_sorted(triples[column].fill_null(""))
@@ -41,11 +43,13 @@ class Answerer:
         return pl.select(**ids).cast(pl.Int32)
 
     def score(self, triples: pl.DataFrame) -> pl.DataFrame:
+        ids = self.ids(triples)
         with self.database.read() as store:
-            scores = scores_of(store, self.scorer, self.ids(triples))
+            scores = scores_of(store, self.scorer, ids)
             with store.using(kgsql_asked=scores.select(TRIPLE)):
                 stated = store.frame(
-                    "SELECT head, relation, tail, truth::DECIMAL(8, 7)::DOUBLE AS truth FROM kgsql_store.facts "
+                    "SELECT head, relation, tail, round(truth::DOUBLE, 7) AS truth "
+                    "FROM kgsql_store.facts "
                     "SEMI JOIN kgsql_asked USING (head, relation, tail) WHERE split = 'train'"
                 )
         truth, probability = pl.col("truth"), pl.col("probability")
@@ -63,9 +67,9 @@ class Answerer:
             status=status,
         )
         _count_unknown(
-            (scores["status"] == "unknown_name").sum(), len(scores), "triples", "no probability"
+            len(scores.filter(status="unknown_name")), len(scores), "triples", "no probability"
         )
-        return pl.concat([triples, scores], how="horizontal")
+        return triples.hstack(scores).with_columns(self._labels(ids))
 
     def questions(self, queries: pl.DataFrame) -> pl.DataFrame:
         """`query`, `entity` and `step` of each row that the model can answer."""
@@ -93,20 +97,21 @@ class Answerer:
                 scores = oppose(store, scores)
         best = best.join(scores, TRIPLE, maintain_order="left")
         rows = questions.join(best, ["entity", "step"], maintain_order="left_right")
-        columns = {"query": rows["query"]}
-        shown = {"name": ""} | ({"label": "_label"} if self.labelled else {})
-        texts = {
-            column + suffix: self._text(rows[column], table, kind)
-            for kind, suffix in shown.items()
-            for column, table in _TABLES.items()
-        }
-        rank = pl.int_range(1, pl.len() + 1).over("query")
-        figures = rows.select(rank.alias("rank"), "score", "probability")
-        frame = pl.DataFrame(columns | texts).hstack(figures)
-        return frame.select("query", *TRIPLE, *figures.columns, "^.*_label$")
+        rank = pl.int_range(1, pl.len() + 1).over("query").alias("rank")
+        named = rows.select("query", *self._texts(rows, "name", ""), rank, "score", "probability")
+        return named.with_columns(self._labels(rows))
 
-    def _text(self, ids: pl.Series, table: str, kind: str) -> pl.Series:
-        return ids.to_frame("id").join(self.names[table], "id", maintain_order="left")[kind]
+    def _labels(self, ids: pl.DataFrame) -> list[pl.Series]:
+        return self._texts(ids, "label", "_label") if self.labelled else []
+
+    def _texts(self, ids: pl.DataFrame, kind: str, suffix: str) -> list[pl.Series]:
+        """The name or the label of each head, relation and tail."""
+        return [
+            ids.select(id=column)
+            .join(self.names[table], "id", "left", maintain_order="left")[kind]
+            .alias(column + suffix)
+            for column, table in _TABLES.items()
+        ]
 
 
 def _spellings(names: pl.DataFrame) -> pl.DataFrame:
@@ -115,8 +120,6 @@ def _spellings(names: pl.DataFrame) -> pl.DataFrame:
     return spellings.unique("text", keep="first").sort("text")
 
 
-def _count_unknown(unknown: float, total: int, rows: str, outcome: str) -> None:
+def _count_unknown(unknown: int, total: int, rows: str, outcome: str) -> None:
     if unknown:
-        log.warning(
-            f"{unknown:,} of the {total:,} {rows} have a name that the model lacks, and so {outcome}."
-        )
+        log.warning(f"{unknown:,} of the {total:,} {rows} have an unknown name, and so {outcome}.")

@@ -16,7 +16,7 @@ from kgsql.store.database import Database, Store, quote_text
 from kgsql.store.graph import Array, Numbering
 
 MOST_HELD_OUT = 14_000
-FEW_VALID_FACTS = range(500, 9000)
+FEW_VALID_FACTS = range(500, 12_000)
 FEWEST_TO_HOLD_OUT_FROM = 100
 
 

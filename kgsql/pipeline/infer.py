@@ -71,7 +71,8 @@ def _likely(
 ) -> pl.DataFrame:
     """The proposals that are worth keeping, before any constraint lowers them."""
     examiner = scorer.examiner
-    concluded, others = [], []
+    concluded: list[tuple[int, Array]] = []
+    others: list[tuple[int, Array]] = []
     for step in examiner.sides.step_of(relations).tolist():
         first = proposals.concluded_entities(examiner, step)
         rest = np.setdiff1d(proposals.questions_along(examiner, step), first)

@@ -2,10 +2,10 @@
 
 import dataclasses
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 import torch
 from torch import Tensor
@@ -41,7 +41,8 @@ class Learned:
             inverse_vector=steps[1::2],
         )
         store.run(read_sql("embedding_views"))
-        parts = {"model": dict(model.named_parameters()), "squares": self.squares}
+        parts: dict[str, Mapping[str, Tensor]] = {}
+        parts |= {"model": dict(model.named_parameters()), "squares": self.squares}
         if self.ranker.network:
             parts["ranker"] = self.ranker.network.state_dict()
         if calibrator:
@@ -121,7 +122,8 @@ class Learned:
 
 def _carry(new: Tensor, old: Tensor, rows: Array) -> Tensor:
     """Fill each row of `new` from that of `old`, unless it is negative."""
-    new[rows >= 0] = old[rows[rows >= 0]]
+    kept = np.flatnonzero(rows >= 0)
+    new[kept] = old[rows[kept]]
     return new
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from kgsql.grounding import rgig
 from kgsql.grounding.hubs import Overflow
 from kgsql.grounding.rgig import TooManyFormulas, Truths
-from kgsql.mining import catalog, doubts, given, miner
+from kgsql.mining import catalog, counted, doubts, given, miner
 from kgsql.progress import log
 from kgsql.settings import Settings
 from kgsql.store import stages
@@ -29,7 +29,7 @@ def record_mining(store: Store, settings: Settings, started: float, **detail: An
     stages.record(store, "mine", settings, started, {"rules": rules, "grounded": grounded} | detail)
     if settings.mine:
         log.info(
-            f"Mined {rules:,} rules in {time.monotonic() - started:.1f} s: "
+            f"Mined {counted(rules)} in {time.monotonic() - started:.1f} s: "
             f"{grounded:,} to ground and {rules - grounded:,} as evidence."
         )
     else:
@@ -99,7 +99,7 @@ def _ground(store: Store, settings: Settings, truths: Truths | None) -> dict[str
 
 def report_grounding(detail: dict[str, Any], settings: Settings, seconds: float) -> None:
     log.info(
-        f"Grounded {detail['rules']:,} rules in {seconds:.1f} s: "
+        f"Grounded {counted(detail['rules'])} in {seconds:.1f} s: "
         f"{detail['formulas']:,} formulas and {detail['derived_facts']:,} derived facts."
     )
     ended = f"Grounding stopped after round {settings.rounds}"

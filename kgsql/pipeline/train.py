@@ -1,4 +1,4 @@
-"""The training stage: read a snapshot, learn with the file closed, and publish in one transaction."""
+"""The training stage: read a snapshot, learn with the file closed, and publish all at once."""
 
 import dataclasses
 import importlib.metadata
@@ -104,8 +104,10 @@ def _carried(store: Store, basis: object) -> dict[str, Any] | None:
         """
         SELECT count_if(known.head IS NULL OR trained.head IS NULL), count(trained.head),
             count_if(known.head IS NULL AND held.head IS NOT NULL)
-        FROM kgsql_store.known FULL JOIN kgsql_store.trained_facts AS trained USING (head, relation, tail)
-        LEFT JOIN (FROM kgsql_store.facts WHERE split <> 'train') AS held USING (head, relation, tail)
+        FROM kgsql_store.known
+        FULL JOIN kgsql_store.trained_facts AS trained USING (head, relation, tail)
+        LEFT JOIN (FROM kgsql_store.facts WHERE split <> 'train') AS held
+            USING (head, relation, tail)
         """
     )
     drift = earlier["drift"] + changed / total
@@ -137,7 +139,8 @@ def _publish(
     store.insert("runs", pl.DataFrame([run]))
     _record_history(store, run_id, outcome.history, whole.grounded_rules["rule_id"])
     store.run(
-        "UPDATE kgsql_store.rules SET weight = learned.weight FROM kgsql_store.rule_weights AS learned "
+        "UPDATE kgsql_store.rules SET weight = learned.weight "
+        "FROM kgsql_store.rule_weights AS learned "
         "WHERE learned.rule_id = rules.rule_id AND NOT fixed "
         f"AND run_id = {run_id} AND step = {len(outcome.history.weights) - 1}"
     )

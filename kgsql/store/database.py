@@ -139,7 +139,7 @@ class Resources:
                 store.run(f"SET memory_limit = {quote_text(self.memory_limit)}")
             except duckdb.ParserException:
                 raise KgsqlError(
-                    f"--memory-limit is {self.memory_limit!r}. Give a size with a unit, such as 4GB."
+                    f"--memory-limit is {self.memory_limit!r}. Give it a unit, such as 4GB."
                 ) from None
 
 
@@ -149,7 +149,7 @@ class Database:
     def __init__(
         self,
         target: str | os.PathLike[str] | duckdb.DuckDBPyConnection,
-        resources: Resources = Resources(),  # noqa: B008
+        resources: Resources = Resources(),
     ) -> None:
         if target == ":memory:":
             target = duckdb.connect()

@@ -68,8 +68,8 @@ class AnswerCommands(Commands):
                 resolve_entity(store, name) for name in (head, tail) if name not in ("?", None)
             ]
         raise KgsqlError(
-            f"The model cannot answer that: it was trained on no fact with {' or '.join([*names, relation])}, "
-            "or the relation has another number of arguments. After new facts, use `kgsql refresh`."
+            f"The model was trained on no fact with {' or '.join([*names, relation])}, or the "
+            "relation has another number of arguments. After new facts, use `kgsql refresh`."
         )
 
     def _answerer(self) -> Answerer:

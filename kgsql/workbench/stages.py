@@ -102,7 +102,7 @@ class StageCommands(DataCommands):
         return metrics
 
     def status(self) -> pl.DataFrame:
-        """Each stage's `state` (current, stale or missing), its time, its results and its settings."""
+        """Each stage's `state` (current, stale or missing), time, results and settings."""
         import polars as pl
 
         with self.database.read() as store:

@@ -22,14 +22,19 @@ def test_ranks_are_filtered_and_a_tie_takes_the_mean(seed):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_auc_and_threshold_match_brute_force(seed):
+def test_auc_matches_brute_force(seed):
     random = np.random.default_rng(seed)
     true = np.arange(30) % 3 == 0
     scores = random.integers(0, 6, 30) + true
     wins = [np.sign(a - b) / 2 + 0.5 for a, b in itertools.product(scores[true], scores[~true])]
     assert auc(scores, true) == pytest.approx(np.mean(wins))
-    best = max(((scores > cut) == true).sum() for cut in range(-1, 8))
-    assert ((scores > best_threshold(scores, true)) == true).sum() == best
+
+
+def test_a_threshold_lies_between_the_classes_unless_examples_are_too_few():
+    logits, true = np.repeat([-7.0, -3.0], 20), np.arange(40) >= 20
+    assert best_threshold(logits, true) == pytest.approx(-5)
+    assert -7 < best_threshold(logits, true, usual=0) < -3
+    assert best_threshold(logits[:1], true[:1], usual=0) == pytest.approx(0)
 
 
 def test_probabilities_from_odds_worked_out_by_hand():

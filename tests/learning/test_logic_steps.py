@@ -54,7 +54,7 @@ def test_the_gradient_agrees_with_numerical_integration(seed):
 
 
 def test_a_derivation_is_as_strong_as_its_weakest_part():
-    # Atom 2 is known at 0.9. Rule 0 gives 3 from it, rule 1 gives 4 from 3, and 5 only supports itself.
+    # Atom 2 is known at 0.9. Rule 0 gives 3, rule 1 gives 4 from 3, and 5 only supports itself.
     formulas = formulas_of([0.9, NAN, NAN, NAN], [0, 1, 0], [[2], [3], [5]], [[3], [4], [5]])
     strengths = formulas.strengths(torch.tensor([1.0, 0.2]))
     assert strengths[3:].tolist() == pytest.approx([0.9, 1 - math.exp(-0.6), 0])

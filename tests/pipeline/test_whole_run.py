@@ -3,9 +3,9 @@ import json
 import polars as pl
 import pytest
 from click.testing import CliRunner
+from kgsql.cli.main import main
 
 from kgsql import KgsqlError
-from kgsql.cli.main import main
 
 TRIPLE = ["head", "relation", "tail"]
 INFERRED = "FROM inferred_facts ORDER BY head, relation, tail"
@@ -27,6 +27,9 @@ def test_most_hidden_facts_come_back_and_likely_facts_are_true(trained, families
     assert right > 0.6 * len(hidden)
     assert right / len(likely) == pytest.approx(likely["probability"].mean(), abs=0.15)
     assert inferred.join(known, TRIPLE).is_empty()
+    assert inferred.filter(
+        (pl.col("head") == pl.col("tail")) | (pl.col("relation") == "locatedIn")
+    ).is_empty()
     assert not inferred.select(TRIPLE).is_duplicated().any()
 
 
