@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kgsql import KgsqlError
-from kgsql.mining import DIALECTS, ORIGINS, VERDICTS
+from kgsql.mining import DIALECTS, ORIGINS, VERDICTS, counted
 from kgsql.progress import log
 from kgsql.spark import ENGINES
 
@@ -123,7 +123,7 @@ def add(bench: Workbench, source: str, output_format: str, **reading: Any) -> No
     kgsql rules add 'spouse(Y, X) :- spouse(X, Y).'
     """
     added = bench.add_rules(source, **reading)
-    log.info("Added %s. `kgsql run` brings the results up to date.", _counted(added))
+    log.info("Added %s. `kgsql run` brings the results up to date.", counted(len(added)))
     _print_rules(added, output_format)
 
 
@@ -170,7 +170,7 @@ def show(bench: Workbench, rule_id: int, top: int, output_format: str) -> None:
 def drop(bench: Workbench, rule_ids: tuple[int, ...], output_format: str) -> None:
     """Remove rules. Mining does not bring them back."""
     dropped = bench.drop_rules(*rule_ids)
-    log.info("Dropped %s. `kgsql run` brings the results up to date.", _counted(dropped))
+    log.info("Dropped %s. `kgsql run` brings the results up to date.", counted(len(dropped)))
     _print_rules(dropped, output_format)
 
 
@@ -186,10 +186,6 @@ def export(bench: Workbench, **traits: Any) -> None:
     kgsql rules export --grounded > mine.rules
     """
     click.echo(bench.export_rules(**traits).encode(), nl=False)
-
-
-def _counted(rules: pl.DataFrame) -> str:
-    return "1 rule" if len(rules) == 1 else f"{len(rules):,} rules"
 
 
 def _print_rules(rules: pl.DataFrame, output_format: str, most: int = RULES_IN_A_TABLE) -> None:

@@ -3,3 +3,7 @@
 DIALECTS = ("kgsql", "amie", "anyburl", "psl", "mln")
 ORIGINS = ("user", "mined", *DIALECTS[1:])
 VERDICTS = ("supported", "mixed", "contradicted", "untested")
+
+
+def counted(rules: int) -> str:
+    return "1 rule" if rules == 1 else f"{rules:,} rules"

@@ -74,7 +74,8 @@ class SparkEngine:
     def _holds_files(self, path: str) -> bool:
         files = self.session.read.format("binaryFile").option("recursiveFileLookup", True)
         try:
-            return bool(files.load(path).inputFiles())
+            # Given twice, since Spark logs a stack trace for a single path that is missing.
+            return bool(files.load([path, path]).inputFiles())
         except AnalysisException as error:
             if error.getCondition() != "PATH_NOT_FOUND":
                 raise
