@@ -9,7 +9,7 @@ import polars as pl
 import torch
 from torch import Tensor
 
-from kgsql.inference import support
+from kgsql.inference import affinity, support
 from kgsql.inference.features import Candidates, Examiner
 from kgsql.inference.metrics import embedding_scores, in_batches, questions_of
 from kgsql.inference.network import Network
@@ -62,16 +62,17 @@ class Shortlist:
         return torch.cat([candidates.features, standing.cast(pl.Float32).to_torch()], 1)
 
     def mixture_parts(self, paper: bool) -> tuple[Array, Array]:
-        """Each candidate's truth and rule score. The paper's is a scaled sum of weights."""
+        """Each truth, in the direction asked, and rule score. The paper's is a sum of weights."""
         candidates = self.candidates
+        truths = candidates.features[:, affinity.LOGIT].double().sigmoid().numpy()
         if not paper:
-            return candidates.truths(), candidates.rule_scores()
+            return truths, candidates.rule_scores()
         # A weak rule, which is not grounded, has about a third of its confidence as its weight.
         figures = candidates.support.astype(np.float64)
         weights = figures[:, support.WEIGHTS] + figures[:, support.PATHS_ASKED + 3] / 3
         highest = np.full(len(self.embedding), 1e-9)
         np.maximum.at(highest, self.rows, weights)
-        return candidates.truths(), weights / highest[self.rows]
+        return truths, weights / highest[self.rows]
 
     def spread(self, scores: Array, others: Tensor) -> Tensor:
         """(questions, entities): the candidates' scores, written over the `others`."""

@@ -113,7 +113,11 @@ class Scorer:
         figures = candidates.support
         open_question = (figures[:, support.INSTANCES] > 0) | (candidates.answers == 0)
         ceiling = UNDERIVED if len(self.graph.facts) >= FEWEST_FACTS_TO_LEARN else TOO_SMALL
-        by_embedding = truths * np.where(open_question, UNDERIVED, ceiling * candidates.shares())
+        guesses = truths
+        if self.graph.numbering.unary[candidates.step // 2]:
+            # Trained on members alone, the embedding doubts everyone else, however alike.
+            guesses = 0.1 * truths + 0.9 * self._resemblance(candidates.step)[candidates.entities]
+        by_embedding = guesses * np.where(open_question, UNDERIVED, ceiling * candidates.shares())
         by_embedding *= np.where(open_question, 1, candidates.against_known())
         # Of a rule's conclusions that are not known, only the missing share is true.
         confidences = candidates.beliefs()[:, :-1].max(1, initial=0)
@@ -121,6 +125,13 @@ class Scorer:
         by_evidence = odds.clip(max=UNDERIVED)
         by_rules = np.maximum(figures[:, support.STRENGTH], by_evidence)
         return np.maximum(_tie_broken(by_rules, truths), by_embedding)
+
+    def _resemblance(self, step: int) -> Array:
+        """To the known and the derived members of a unary relation."""
+        derived = self.examiner.rulebook.concluded.filter(pl.col("strength") > UNDERIVED)
+        members = self.examiner.sides.columns(step)[:, 0] > 0
+        members[derived.filter(relation=step // 2)["head"]] = True
+        return self.examiner.sides.resemblance(members)
 
     def _ceilings(self, candidates: Candidates) -> Array:
         """Mined rules make everyone their own sibling, though no known fact has that form."""

@@ -41,6 +41,21 @@ class Sides:
         """Whether some known fact joins the two."""
         return find(self._links, entities.astype(np.int64) * self.graph.entities + answers)[0]
 
+    def resemblance(self, members: Array) -> Array:
+        """From 0 to 1: how far each entity has the steps of a group's members, by naive Bayes."""
+        fans, inside = self.graph.fans, self._among_askers(members)
+        usual = np.log((members.sum() + 0.5) / ((~members).sum() + 0.5))
+        leanings = np.log((inside + 0.5) / (self.askers - inside + 0.5)) - usual
+        totals = np.bincount(fans.entities, leanings[fans.steps], len(members))
+        # An entity's steps are far from independent, so together they count for less.
+        steps = np.bincount(fans.entities, minlength=len(members)).clip(min=1)
+        return 1 / (1 + np.exp(-usual - totals / np.sqrt(steps)))
+
+    def _among_askers(self, members: Array) -> Array:
+        """How many of the members have each step."""
+        fans = self.graph.fans
+        return np.bincount(fans.steps, members[fans.entities], len(self.askers))
+
     @functools.cached_property
     def _links(self) -> Array:
         graph = self.graph
@@ -64,8 +79,7 @@ class Sides:
         sizes = np.zeros((2, graph.entities))
         for row, along in enumerate((step, step ^ 1)):
             sizes[row, fans.entities[fans.steps == along]] = fans.sizes[fans.steps == along]
-        both = np.bincount(fans.steps, sizes[0, fans.entities] > 0, len(self.askers))
-        shares = both / (self.askers + 1)
+        shares = self._among_askers(sizes[0] > 0) / (self.askers + 1)
         shares[step] = 0
         best = np.zeros(graph.entities)
         np.maximum.at(best, fans.entities, shares[fans.steps])

@@ -71,6 +71,7 @@ class Formulas:
 
     def _derive(self, firmness: Tensor, ceilings: Tensor) -> Tensor:
         definite = (self.conclusion_counts == 1) & self.derived[self.conclusions[:, 0]]
+        definite &= firmness > 0
         premises, conclusions = self.premises[definite], self.conclusions[definite, 0].long()
         limits = torch.minimum(firmness[definite], ceilings[conclusions])
         strengths = self.stated.nan_to_num(0)

@@ -1,7 +1,8 @@
 """How to train on a graph, chosen from its size and density."""
 
-import math
 from dataclasses import dataclass
+
+import numpy as np
 
 from kgsql.learning.models import MODELS
 from kgsql.settings import Settings
@@ -43,7 +44,9 @@ class Recipe:
             negatives=negatives,
             learning_rate=0.3 if facts < 60_000 else 0.4,
             # Sparse graphs give each vector few facts, so they need the stronger penalty.
-            penalty=min(max(0.13 * math.exp(-density / 7), 0.008), 0.1),
+            penalty=float(
+                np.interp(density, (2.1, 3.5, 11, 16, 30), (0.096, 0.035, 0.028, 0.013, 0.008))
+            ),
             step_loss=min(max(0.0018 * density**2, 0.05), 0.5),
             max_epochs=min(max(round(min(WORK, WORK_FOR_A_FACT * facts) / epoch_work), 5), 60),
         )

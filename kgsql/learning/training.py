@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from kgsql.errors import KgsqlError
-from kgsql.learning.e_step import EStep
+from kgsql.learning.e_step import TAUGHT_FOR_A_FACT, EStep
 from kgsql.learning.formulas import Problem
 from kgsql.learning.m_step import MStep
 from kgsql.learning.machine import device_of, threads_for
@@ -29,6 +29,25 @@ def new_model(settings: Settings, entities: int, relations: int, width: int) -> 
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
         return MODELS[settings.model_name](entities, relations, width).to(device_of(settings))
+
+
+def taught_facts(problem: Problem, weights: Tensor, settings: Settings) -> tuple[Tensor, Tensor]:
+    """What the user's rules derive, to be ranked as facts are.
+
+    The energy only asks that a conclusion be true, and many wrong answers pass for true too.
+    """
+    formulas, given = problem.formulas, problem.rules.given
+    if settings.paper or not settings.logic or not given.any():
+        return formulas.atoms[:0], formulas.stated[:0]
+    strengths = formulas.strengths(weights * given)
+    taught = formulas.derived & (strengths >= 0.5)
+    return formulas.atoms[taught], strengths[taught]
+
+
+def recipe_for(problem: Problem, settings: Settings) -> Recipe:
+    taught = len(taught_facts(problem, problem.rules.start_weights, settings)[0])
+    facts = len(problem.facts) + min(taught, TAUGHT_FOR_A_FACT * len(problem.facts))
+    return Recipe.choose(settings, facts, problem.entities)
 
 
 @dataclass
@@ -80,7 +99,7 @@ class Trainer:
             weights = m_step(self.atom_truths(problem), weights)
             random = torch.Generator().manual_seed(settings.seed * 1_000_003 + number)
             logic = weights if settings.logic else None
-            taught = self._taught(problem, weights)
+            taught = taught_facts(problem, weights, settings)
             with threads_for(self.e_step.recipe.batch_work):
                 loss, energy = self.e_step.epoch(problem, logic, taught, random, deadline)
             if not math.isfinite(loss):
@@ -112,18 +131,6 @@ class Trainer:
         formulas = problem.formulas
         predicted = self.model.truths_of(formulas.atoms[formulas.derived]).cpu()
         return formulas.stated.masked_scatter(formulas.derived, predicted)
-
-    def _taught(self, problem: Problem, weights: Tensor) -> tuple[Tensor, Tensor]:
-        """What the user's rules derive, to be ranked as facts are.
-
-        The energy only asks that a conclusion be true, and many wrong answers pass for true too.
-        """
-        formulas, given = problem.formulas, problem.rules.given
-        if self.settings.paper or not self.settings.logic or not given.any():
-            return formulas.atoms[:0], formulas.stated[:0]
-        strengths = formulas.strengths(weights * given)
-        taught = formulas.derived & (strengths >= 0.5)
-        return formulas.atoms[taught], strengths[taught]
 
     @torch.no_grad()
     def _average(self, epochs: float) -> None:

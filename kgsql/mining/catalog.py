@@ -13,6 +13,7 @@ from kgsql.store.database import Store
 # Rules of these origins take their role from their figures. All others are always grounded.
 MEASURED_ORIGINS = ("mined", "amie", "anyburl")
 GROUNDED_CONFIDENCE = 0.5
+GROUNDED_FOR_A_FACT = 8  # Conclusions of a relation's grounded mined rules, for each of its facts.
 # Imagined counterexamples, so that a rule with few matches is not taken for certain.
 UNSEEN_FAILURES = 5
 TRUSTED_WEIGHT = 1.0
@@ -111,9 +112,18 @@ def insert(store: Store, rules: pl.DataFrame) -> pl.Series:
 def assign_roles(store: Store, where: str) -> None:
     """Ground the confident rules among those picked, each from a weight that fits its figures."""
     confidence = f"support / (body_size + {UNSEEN_FAILURES})"
-    # Mined paths and rules with constants are so many that they only ever give evidence.
-    short = "(origin <> 'mined' OR len(relations) <= 3 AND shape LIKE 'r1(X, Y)%')"
-    grounded = f"{short} AND {confidence} >= {GROUNDED_CONFIDENCE}"
+    # Mined paths and rules with constants are so many that they only ever give evidence. A dense
+    # graph also has thousands of confident closed rules, whose later rounds would be all noise.
+    surest = f"""
+        SELECT rule_id FROM kgsql_store.rules
+        WHERE origin = 'mined' AND len(relations) <= 3 AND shape LIKE 'r1(X, Y)%'
+            AND {confidence} >= {GROUNDED_CONFIDENCE}
+        QUALIFY sum(body_size) OVER (PARTITION BY relations[1] ORDER BY {confidence} DESC, rule)
+            <= {GROUNDED_FOR_A_FACT} * support / head_coverage
+    """
+    grounded = (
+        f"{confidence} >= {GROUNDED_CONFIDENCE} AND (origin <> 'mined' OR rule_id IN ({surest}))"
+    )
     start = f"CASE WHEN {grounded} THEN -ln(1 - {confidence}) / 3 END"
     store.run(
         f"UPDATE kgsql_store.rules SET grounded = {grounded}, start_weight = {start}, "

@@ -46,11 +46,11 @@ def held_out_facts(store: Store, split: str, where: str = "truth > 0") -> pl.Dat
     )
 
 
-def _own_share(known: int, eligible: int, valid: int, settings: Settings) -> float:
+def _own_share(known: int, eligible: int, valid: int, practise: bool) -> float:
     if known < FEWEST_FACTS_TO_LEARN or eligible < FEWEST_TO_HOLD_OUT_FROM:
         return 0
-    if valid:  # Then more facts only give the joint score more to practise on.
-        worthwhile = valid in FEW_VALID_FACTS and eligible > 5 * valid and not settings.paper
+    if valid:  # Then more facts only give the joint score more to weigh the mined rules on.
+        worthwhile = valid in FEW_VALID_FACTS and eligible > 5 * valid and practise
         return min(0.1, FEW_VALID_FACTS.stop / eligible) if worthwhile else 0
     return min(0.2 if eligible < 1000 else 0.1, MOST_HELD_OUT / eligible)
 
@@ -62,12 +62,12 @@ class HoldOut:
     tables: dict[str, pa.Table]  # The store without those.
 
     @staticmethod
-    def of(store: Store, settings: Settings) -> "HoldOut":
+    def of(store: Store, settings: Settings, mined: bool) -> "HoldOut":
         valid = held_out_facts(store, "valid", f"truth > 0 AND {in_targets(settings)}")
         eligible = f"split = 'train' AND truth > 0.5 AND NOT reviewed AND {in_targets(settings)}"
         known = store.value("SELECT count(*) FROM kgsql_store.known")
         count = store.value(f"SELECT count(*) FROM kgsql_store.facts WHERE {eligible}")
-        share = _own_share(known, count, len(valid), settings)
+        share = _own_share(known, count, len(valid), mined and not settings.paper)
         if not share:
             return HoldOut(valid, valid.clear(), {})
         facts = store.frame(

@@ -51,8 +51,8 @@ def train(
         if carried:
             earlier = Learned.read(store, settings.device)
         else:
-            hold_out = HoldOut.of(store, settings)
             mined = store.value("SELECT count(*) > 0 FROM kgsql_store.rules WHERE origin = 'mined'")
+            hold_out = HoldOut.of(store, settings, mined)
             wanted = wanted_relations(store, settings, graph.numbering)
 
     checkpoint = Checkpoint(database.path, f"{inputs} {importlib.metadata.version('kgsql')}")

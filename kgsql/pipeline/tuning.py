@@ -16,8 +16,7 @@ from kgsql.inference.ranking import Example, Ranker
 from kgsql.inference.rulebook import Rulebook
 from kgsql.inference.scorer import FEWEST_FACTS_TO_LEARN, Scorer
 from kgsql.inference.snapshot import Snapshot
-from kgsql.learning.recipe import Recipe
-from kgsql.learning.training import History, Trainer, new_model
+from kgsql.learning.training import History, Trainer, new_model, recipe_for
 from kgsql.pipeline.checkpoint import Checkpoint
 from kgsql.pipeline.holdout import HoldOut
 from kgsql.pipeline.learned import Learned
@@ -81,7 +80,7 @@ class Tuning:
 
     def _new_trainer(self) -> Trainer:
         graph, settings = self.whole.graph, self.settings
-        recipe = Recipe.choose(settings, len(graph.facts), graph.entities)
+        recipe = recipe_for(self.whole.problem, settings)
         return Trainer(
             new_model(settings, graph.entities, graph.relations, recipe.width), recipe, settings
         )
@@ -196,7 +195,7 @@ def carry_on(whole: Snapshot, earlier: Learned, settings: Settings, deadline: fl
     """A few more epochs from the stored embeddings and weights. The joint score stays as it is."""
     graph = whole.graph
     learned = earlier.renumbered(graph.numbering, settings)
-    recipe = Recipe.choose(settings, len(graph.facts), graph.entities)
+    recipe = recipe_for(whole.problem, settings)
     trainer = Trainer(learned.model, recipe, settings)
     for name, squares in trainer.e_step.squares.items():
         squares.copy_(learned.squares[name])

@@ -114,7 +114,7 @@ def overview(store: Store) -> list[tuple[Any, ...]]:
     rows = []
     for stage, state in states(store, settings).items():
         detail = detail_of(store, stage)
-        counts = (f"{detail[key]:,} {key.replace('_', ' ')}" for key in _COUNTS if key in detail)
+        counts = (f"{key.replace('_', ' ')}: {detail[key]:,}" for key in _COUNTS if key in detail)
         chosen = (
             f"{name}={','.join(value) if isinstance(value, tuple) else value}"
             for name, value in settings.of_stage(stage).items()

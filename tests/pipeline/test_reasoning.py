@@ -76,6 +76,14 @@ def test_unary_atoms_constants_and_several_conclusions(bench):
     assert bench.predict("?", "male")["head"][0] == "al"
 
 
+def test_an_entity_that_no_rule_reaches_is_judged_by_its_likeness(bench):
+    facts = [(f"m{n}", "brother", f"f{n}") for n in range(8)]
+    facts += [(f"f{n}", "sister", f"m{n}") for n in range(8)]
+    facts += [(f"m{n}", "husband", f"f{n + 1}") for n in range(6)]
+    inferred = reason(bench, facts, "male(X) :- husband(X, Y).")
+    assert 0.5 > inferred["m7", "male", None] > inferred.get(("f7", "male", None), 0)
+
+
 def test_partly_true_and_false_facts_limit_what_follows(bench):
     bench.load(pl.DataFrame([("e", "near", "f")], TRIPLE, orient="row"), false=True)
     facts = [("a", "next", "b", 1.0), ("c", "next", "d", 0.6), ("e", "next", "f", 1.0)]
