@@ -11,6 +11,13 @@ from kgsql.settings import Settings
 WORK, WORK_FOR_A_FACT = 2.4e13, 3e8
 ENTITY_NUMBERS = 64_000_000  # The entity table's default size is at most this.
 
+# Sparse graphs give each vector few facts, so they need the stronger penalty.
+DENSITIES = (2.1, 3.5, 11, 16, 30)  # Facts for each entity.
+PENALTIES = (
+    (0.096, 0.035, 0.028, 0.013, 0.008),  # For models that score by an inner product,
+    (0.25, 0.05, 0.03, 0.013, 0.008),  # and by a distance.
+)
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -28,12 +35,12 @@ class Recipe:
 
     @staticmethod
     def choose(settings: Settings, facts: int, entities: int) -> "Recipe":
-        density = facts / entities
+        density, model = facts / entities, MODELS[settings.model_name]
         width = 256
         while width > 32 and (width * entities > ENTITY_NUMBERS or width > entities):
             width //= 2
         if settings.dim:
-            width = settings.dim * MODELS[settings.model_name].numbers_in_a_dim
+            width = settings.dim * model.numbers_in_a_dim
         negatives = min(entities, 2048 if facts < 60_000 else 1024 if facts < 2_000_000 else 512)
         epoch_work = 2 * facts * 6 * width * (negatives + 500)
         return Recipe(
@@ -43,10 +50,7 @@ class Recipe:
             ),
             negatives=negatives,
             learning_rate=0.3 if facts < 60_000 else 0.4,
-            # Sparse graphs give each vector few facts, so they need the stronger penalty.
-            penalty=float(
-                np.interp(density, (2.1, 3.5, 11, 16, 30), (0.096, 0.035, 0.028, 0.013, 0.008))
-            ),
+            penalty=float(np.interp(density, DENSITIES, PENALTIES[model.by_distance])),
             step_loss=min(max(0.0018 * density**2, 0.05), 0.5),
             max_epochs=min(max(round(min(WORK, WORK_FOR_A_FACT * facts) / epoch_work), 5), 60),
         )
