@@ -118,8 +118,8 @@ CREATE TABLE kgsql_store.parameters (name VARCHAR, shape INTEGER[], numbers FLOA
 -- For each conclusion that is not known: its truth under the embedding, the strength of its best
 -- derivation, and a summary of the rule instances that conclude it.
 CREATE TABLE kgsql_store.derived_truths (
-    head INTEGER, relation INTEGER, tail INTEGER, truth FLOAT, strength FLOAT, vouched FLOAT,
-    confidence FLOAT, weights FLOAT, instances FLOAT, rule_id INTEGER
+    head INTEGER, relation INTEGER, tail INTEGER, truth FLOAT, strength FLOAT,
+    given FLOAT, vouched FLOAT, confidence FLOAT, weights FLOAT, instances FLOAT, rule_id INTEGER
 );
 
 CREATE TABLE kgsql_store.metrics (

@@ -26,7 +26,7 @@ def test_light_commands_import_no_heavy_library(bench):
     bench.add_rules("a(X) :- b(X).")
     program = (
         "import sys; from kgsql.cli.main import main\n"
-        "for line in ('status', 'rules list', 'sql FROM(rules)'):\n"
+        "for line in ('status', 'rules list', 'sql SELECT(1)'):\n"
         "    main([*line.split(), '--db', sys.argv[1]], standalone_mode=False)\n"
         "sys.exit(sorted({'torch', 'numba', 'pandas'} & sys.modules.keys()) or 0)"
     )

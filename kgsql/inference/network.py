@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 MEMBERS, HIDDEN = 4, 32
 RATE = 0.01
@@ -65,11 +66,10 @@ class Network(nn.Module):
         self.output.data.normal_(std=0.3 / math.sqrt(HIDDEN), generator=random)
         folds = torch.randperm(examples, generator=random) % MEMBERS
         unseen = folds[:, None] == torch.arange(MEMBERS)
-        optimiser = torch.optim.Adam(self.parameters(), RATE, fused=True)
+        optimiser = _Adam([*self.parameters()])
         best = [parameter.detach().clone() for parameter in self.parameters()]
         least = torch.full((MEMBERS,), torch.inf)
         for epoch in range(epochs):
-            optimiser.param_groups[0]["lr"] = RATE * (1 - epoch / epochs) ** 2
             tested = torch.zeros(MEMBERS)
             for chosen in torch.randperm(examples, generator=random).split(batch):
                 loss = losses(chosen)
@@ -77,9 +77,7 @@ class Network(nn.Module):
                 objective = (loss * ~unseen[chosen]).sum() + self._penalty() * len(
                     chosen
                 ) / examples
-                optimiser.zero_grad()
-                objective.backward()
-                optimiser.step()
+                optimiser.descend(objective, RATE * (1 - epoch / epochs) ** 2)
             for kept, parameter in zip(best, self.parameters(), strict=True):
                 kept[tested < least] = parameter.detach()[tested < least]
             least = torch.minimum(least, tested)
@@ -93,3 +91,23 @@ class Network(nn.Module):
             self.hidden.square().sum() + self.output.square().sum() + self.linear.square().sum()
         )
         return STEP_PENALTY * self.offsets.square().sum() + HIDDEN_PENALTY * shared
+
+
+class _Adam:
+    """PyTorch's own class would import its compiler, which takes longer than a small fit."""
+
+    def __init__(self, parameters: list[Tensor]) -> None:
+        self.parameters = parameters
+        self.moments = [[torch.zeros_like(p) for p in parameters] for _ in range(2)]
+        self.counts = [torch.zeros(()) for _ in parameters]
+
+    def descend(self, objective: Tensor, rate: float) -> None:
+        found = torch.autograd.grad(objective, self.parameters, materialize_grads=True)
+        gradients = [gradient.contiguous() for gradient in found]
+        means, squares = self.moments
+        with torch.no_grad():
+            adam(
+                self.parameters, gradients, means, squares, [], self.counts,
+                fused=True, amsgrad=False, maximize=False, weight_decay=0,
+                lr=rate, beta1=0.9, beta2=0.999, eps=1e-8,
+            )  # fmt: skip

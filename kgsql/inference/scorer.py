@@ -19,7 +19,7 @@ from kgsql.progress import track
 from kgsql.store.graph import TRIPLE, Array, Graph, find
 
 UNDERIVED = 0.49  # Without calibration, only a derivation makes a fact likelier than not.
-FEWEST_FACTS_TO_LEARN = 500
+FEWEST_FACTS_TO_LEARN, FEWEST_FACTS_FOR_A_PATTERN = 500, 5
 TOO_SMALL = 0.09  # The embedding of a smaller graph puts nothing among the inferred facts.
 
 SCORES = pl.Schema(
@@ -43,14 +43,16 @@ class Scorer:
     def judge(self, candidates: Candidates) -> pl.DataFrame:
         """`SCORES` for candidates along their relation's own step, before any constraint."""
         truths = candidates.truths()
-        calibrator = self.calibrator
-        if calibrator and calibrator.relations[candidates.step // 2]:
-            measured = calibrator.probabilities(candidates, self.missing)
+        if self.calibrator and self.calibrator.relations[candidates.step // 2]:
+            measured = self.calibrator.probabilities(candidates, self.missing)
+            floor, unheard_of = "vouched", self._first_loops(candidates)
         else:
-            calibrator, measured = None, self._uncalibrated(candidates, truths)
-        measured = np.minimum(measured, self._ceilings(candidates))
-        probabilities = np.maximum(measured, _tie_broken(self._vouched(candidates), truths))
-        calibrated = (probabilities == measured) & bool(calibrator)
+            measured, floor = self._uncalibrated(candidates, truths), "given"
+            unheard_of = self._first_loops(candidates) | self._first_rivals(candidates)
+        rare = self.missing / (self.graph.relation_sizes[candidates.step // 2] + 1)
+        measured = np.where(unheard_of, measured * rare, measured)
+        probabilities = np.maximum(measured, _tie_broken(self._by_user(candidates, floor), truths))
+        calibrated = (probabilities == measured) & (floor == "vouched")
         return candidates.triples().with_columns(
             probability=probabilities,
             embedding_score=truths,
@@ -133,26 +135,34 @@ class Scorer:
         members[derived.filter(relation=step // 2)["head"]] = True
         return self.examiner.sides.resemblance(members)
 
-    def _ceilings(self, candidates: Candidates) -> Array:
+    def _first_loops(self, candidates: Candidates) -> Array:
         """Mined rules make everyone their own sibling, though no known fact has that form."""
-        relation, facts = candidates.step // 2, self.graph.relation_sizes[candidates.step // 2]
-        if not facts or relation in self._reflexive_relations:
-            return np.ones(len(candidates))
-        return np.where(candidates.entities == candidates.answers, self.missing / (facts + 1), 1)
+        relation = candidates.step // 2
+        never = self.graph.relation_sizes[relation] and relation not in self._reflexive_relations
+        return (candidates.entities == candidates.answers) & bool(never)
+
+    def _first_rivals(self, candidates: Candidates) -> Array:
+        """Second answers in a relation where no entity has two."""
+        facts = self.graph.relation_sizes[candidates.step // 2]
+        functional = (
+            FEWEST_FACTS_FOR_A_PATTERN <= facts == self.examiner.sides.askers[candidates.step]
+        )
+        return (self.graph.fans_of(candidates.entities, candidates.step)[1] > 0) & functional
 
     @cached_property
     def _reflexive_relations(self) -> set[int]:
         return set(self.graph.facts.filter(pl.col("head") == pl.col("tail"))["relation"].unique())
 
-    def _vouched(self, candidates: Candidates) -> Array:
-        keys, strengths = self._vouched_facts
+    def _by_user(self, candidates: Candidates, column: str) -> Array:
+        """The strength of each candidate's derivation by the user's rules."""
+        keys, facts = self._given_conclusions
         found, at = find(keys, self._keys(candidates.triples()))
-        return np.append(strengths, 0)[at] * found
+        return facts[column].to_numpy()[at] * found if len(keys) else np.zeros(len(candidates))
 
     @cached_property
-    def _vouched_facts(self) -> tuple[Array, Array]:
-        facts = self.examiner.rulebook.concluded.filter(pl.col("vouched") > 0).sort(TRIPLE)
-        return self._keys(facts), facts["vouched"].to_numpy()
+    def _given_conclusions(self) -> tuple[Array, pl.DataFrame]:
+        facts = self.examiner.rulebook.concluded.filter(pl.col("given") > 0).sort(TRIPLE).rechunk()
+        return self._keys(facts), facts
 
     def _keys(self, facts: pl.DataFrame) -> Array:
         head, relation, tail = (facts[column].to_numpy() for column in TRIPLE)

@@ -80,7 +80,7 @@ class Snapshot:
     def conclusions(self, weights: Tensor) -> pl.DataFrame:
         """For each conclusion: its best derivation's `strength`, and its rules' summary.
 
-        `vouched` is the strength by those of the user's rules that the graph cannot test.
+        `given` is the strength by the user's rules, and `vouched` by those that cannot be tested.
         """
         formulas = self.problem.formulas
         strengths = pl.DataFrame(
@@ -91,6 +91,7 @@ class Snapshot:
         )["given"].to_torch()
         strengths = strengths.with_columns(
             strength=formulas.strengths(weights)[formulas.derived].numpy(),
+            given=formulas.strengths(weights * self.problem.rules.given)[formulas.derived].numpy(),
             vouched=formulas.strengths(weights * untestable)[formulas.derived].numpy(),
         )
         learned = self.grounded_rules.select("rule_id", "given", weight=weights.numpy())

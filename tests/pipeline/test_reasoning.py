@@ -111,6 +111,7 @@ def test_an_expert_is_believed_where_the_data_shows_no_example(bench, families):
     assert {(pet, "Lima") for pet, *_ in pets} <= likely(inferred, "livesIn")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{"preset": "paper"}, {"model": "transe"}, {"model": "mlp"}])
 def test_every_model_runs_end_to_end(bench, families, settings):
     known, hidden = families
@@ -120,6 +121,7 @@ def test_every_model_runs_end_to_end(bench, families, settings):
     assert 0.2 < mrr["embedding"] < mrr["joint"]
 
 
+@pytest.mark.slow
 def test_the_filter_drops_derived_facts_of_low_truth(bench, families):
     bench.load(families[0])
     reason(
