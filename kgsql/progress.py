@@ -1,4 +1,4 @@
-"""Progress and warnings. They go to stderr, so that stdout holds only rows."""
+"""Progress, deadlines and warnings. Messages go to stderr, so that stdout holds only rows."""
 
 import logging
 import re
@@ -39,3 +39,8 @@ def track(items: Sequence[T], label: str) -> Iterator[T]:
             log.info("  %s: %d%%", label, 100 * done // len(items))
             reported = time.monotonic()
         yield item
+
+
+def part_of(deadline: float, share: float) -> float:
+    """The moment at which that share of the remaining time is gone."""
+    return time.monotonic() + (deadline - time.monotonic()) * share

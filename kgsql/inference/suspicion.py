@@ -5,6 +5,7 @@ over the other folds. A network learns to tell its facts from copies with a wron
 """
 
 import dataclasses
+import math
 import time
 
 import numpy as np
@@ -26,10 +27,11 @@ from kgsql.progress import track
 from kgsql.settings import Settings
 from kgsql.store.graph import TRIPLE, Array, Graph
 
-FOLDS = 4
+MIDDLING = range(5_000, 60_000)  # A graph of so many facts repays, and can afford, more care.
 FEWEST_FACTS = 8
 EXAMPLES = 40_000  # Facts that the network learns from.
-LEAST_SUPPORT = 8  # Below this, one fact would lend its own rule too much of its confidence.
+MOST_COPIES = 4  # Corrupted ones for each, if the facts are few.
+LEAST_SUPPORT = 10  # Below this, one fact would lend its own rule too much of its confidence.
 PASSES = 600_000  # Facts that each fold's embedding trains on, over all its epochs.
 SUGGESTED_FROM = 0.5
 SUSPICIONS = pl.Schema(
@@ -45,7 +47,7 @@ def cross_examine(
     random = np.random.default_rng(settings.seed)
     # The pending facts come first, so that a few new ones need only one fold.
     places = np.argsort(np.argsort(random.random(len(pending)) - pending))
-    folds = places * FOLDS // len(pending)
+    folds = places * (6 if len(pending) in MIDDLING else 4) // len(pending)
     needed = np.unique(folds[pending & (len(pending) >= FEWEST_FACTS)])
     judged, network = [SUSPICIONS.to_frame()], None
     for fold in track(list(needed), "auditing"):
@@ -118,8 +120,10 @@ def _fit(
 ) -> Network:
     columns = []
     facts = facts[random.permutation(len(facts))[:EXAMPLES]]
+    copies = min(EXAMPLES // len(facts), MOST_COPIES)
     for group in facts.partition_by("relation"):
-        for wrong, examples in enumerate((group, _corrupted(graph, group, random))):
+        corrupted = _corrupted(graph, pl.concat([group] * copies), random)
+        for wrong, examples in enumerate((group, corrupted)):
             if len(examples):
                 _, features, step = _features(examiner, examples)
                 steps, labels = (torch.full((len(features),), value) for value in (step, wrong))
@@ -128,11 +132,13 @@ def _fit(
     network = Network(features.shape[1], 2 * graph.relations)
 
     def losses(chosen: Tensor) -> Tensor:
-        logits = network(features[chosen, None], steps[chosen])[:, 0]
+        logits = network(features[chosen, None], steps[chosen])[:, 0] + math.log(copies)
         return functional.softplus(logits) - logits * labels[chosen, None]
 
-    batch = min(512, len(features) // 16 + 1)
-    network.fit(features, len(features), losses, batch, 10, int(random.integers(2**31)), deadline)
+    batch, epochs = min(512, len(features) // 12 + 1), 20 if len(graph.facts) in MIDDLING else 10
+    network.fit(
+        features, len(features), losses, batch, epochs, int(random.integers(2**31)), deadline
+    )
     return network
 
 
@@ -157,16 +163,17 @@ def _corrupted(graph: Graph, facts: pl.DataFrame, random: np.random.Generator) -
 def _small_model(graph: Graph, given: Settings, deadline: float) -> Model:
     settings = Settings(seed=given.seed, device=given.device, logic=False)
     recipe = Recipe.choose(settings, len(graph.facts), graph.entities)
+    careful = len(graph.facts) in MIDDLING
     recipe = dataclasses.replace(
         recipe,
-        width=min(recipe.width, 64),
+        width=min(recipe.width, 96 if careful else 64),
         negatives=min(recipe.negatives, 256),
-        batch=min(3 * recipe.batch, 1000),
+        batch=min(3 * recipe.batch, 400 if careful else 1000),
     )
     problem = Problem.of_facts(graph.entities, graph.relations, triples_of(graph.facts))
     trainer = Trainer(
         new_model(settings, graph.entities, graph.relations, recipe.width), recipe, settings
     )
-    epochs = min(max(round(PASSES / len(graph.facts)), 2), 10)
+    epochs = min(max(round(PASSES / len(graph.facts)), 2), 7)
     trainer.fit(problem, problem.rules.start_weights, epochs, deadline, quiet=True)
     return trainer.model

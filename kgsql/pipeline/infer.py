@@ -13,8 +13,7 @@ from kgsql.inference.scorer import SCORES, Scorer
 from kgsql.inference.suspicion import cross_examine
 from kgsql.pipeline.holdout import wanted_relations
 from kgsql.pipeline.scoring import read_scorer
-from kgsql.pipeline.tuning import part_of
-from kgsql.progress import log, track
+from kgsql.progress import log, part_of, track
 from kgsql.settings import Settings
 from kgsql.store import stages
 from kgsql.store.database import Database, Store
@@ -35,22 +34,8 @@ def infer(database: Database, settings: Settings, deadline: float = math.inf) ->
         still_judged = "true" if store.meta("audited_run") == tuned_run else "false"
         judged = numbering.select(store, f"FROM kgsql_store.suspicions WHERE {still_judged}")
 
-    likely = numbering.to_ids(
-        _likely(scorer, relations, false_facts, settings, part_of(deadline, 0.6))
-    )
-    judged = judged.join(scorer.graph.facts, TRIPLE, "semi")
-    pending = scorer.graph.facts.join(
-        judged.with_columns(done=True), TRIPLE, "left", maintain_order="left"
-    )["done"].is_null()
-    if pending.any():
-        log.info(f"Auditing {pending.sum():,} known facts.")
-    suspicions = cross_examine(
-        scorer.examiner.rulebook, pending.to_numpy(), settings, part_of(deadline, 0.5)
-    )
-    suggested = pl.col("suggested_tail").replace_strict(
-        np.arange(len(numbering.entities)), numbering.entities, default=None
-    )
-    suspicions = numbering.to_ids(pl.concat([judged, suspicions.with_columns(suggested)]))
+    likely = _likely(scorer, relations, false_facts, settings, part_of(deadline, 0.6))
+    suspicions = _audit(scorer, judged, settings, part_of(deadline, 0.5))
 
     with database.write() as store:
         if stages.fingerprint(store, "infer", settings) != inputs:
@@ -58,7 +43,7 @@ def infer(database: Database, settings: Settings, deadline: float = math.inf) ->
                 "The facts, rules or model changed while inference ran, so its results were not "
                 "kept. Use `kgsql run` to bring them up to date."
             )
-        count = _publish(store, scorer, likely, settings)
+        count = _publish(store, scorer, numbering.to_ids(likely), settings)
         store.clear("suspicions")
         store.insert("suspicions", suspicions.sort(TRIPLE))
         store.set_meta("audited_run", tuned_run)
@@ -91,6 +76,21 @@ def _likely(
             scored = scorer.judge(candidates).join(false_facts, TRIPLE, "anti")
             kept.append(scored.filter(_worth_keeping(step % 2 == 1, floor, 2 * settings.top)))
     return pl.concat(kept)
+
+
+def _audit(
+    scorer: Scorer, judged: pl.DataFrame, settings: Settings, deadline: float
+) -> pl.DataFrame:
+    """The suspicion of each known fact, by id. Those that were `judged` before keep theirs."""
+    facts, numbering = scorer.graph.facts, scorer.graph.numbering
+    pending = facts.join(judged, TRIPLE, "left", maintain_order="left")["suspicion"].is_null()
+    if pending.any():
+        log.info(f"Auditing {pending.sum():,} known facts.")
+    new = cross_examine(scorer.examiner.rulebook, pending.to_numpy(), settings, deadline)
+    new = new.with_columns(
+        suggested_tail=pl.Series(numbering.entities).gather(new["suggested_tail"])
+    )
+    return numbering.to_ids(pl.concat([judged.join(facts, TRIPLE, "semi"), new]))
 
 
 def _worth_keeping(by_tail: bool | pl.Series, floor: float, top: int) -> pl.Expr:

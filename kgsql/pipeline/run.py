@@ -5,7 +5,7 @@ import time
 
 from kgsql.errors import KgsqlError
 from kgsql.pipeline import symbolic
-from kgsql.progress import log
+from kgsql.progress import log, part_of
 from kgsql.settings import Settings
 from kgsql.store import stages
 from kgsql.store.database import Database
@@ -27,12 +27,11 @@ def run(database: Database, settings: Settings, started: float, warm: bool = Fal
     if "mine" in due:
         symbolic.mine(database, settings)
     if "ground" in _due(database, settings):
-        _ground(database, settings, warm)
+        _ground(database, settings, deadline, warm)
     if "train" in _due(database, settings):
         from kgsql.pipeline.train import train
 
-        now = time.monotonic()
-        train(database, settings, now + (deadline - now) * TRAINING_SHARE, resume=True, warm=warm)
+        train(database, settings, part_of(deadline, TRAINING_SHARE), resume=True, warm=warm)
     if "infer" in _due(database, settings):
         from kgsql.pipeline.infer import infer
 
@@ -54,13 +53,13 @@ def train_afresh(database: Database, settings: Settings) -> None:
         symbolic.mine(database, settings)
     if "ground" in _due(database, settings):
         log.info("The formulas are %s, so grounding comes first.", states["ground"])
-        _ground(database, settings, warm=False)
+        _ground(database, settings, deadline, warm=False)
     from kgsql.pipeline.train import train
 
     train(database, settings, deadline)
 
 
-def _ground(database: Database, settings: Settings, warm: bool) -> None:
+def _ground(database: Database, settings: Settings, deadline: float, warm: bool) -> None:
     """The paper's filter needs truths. A first model, trained without it, gives them."""
     if not settings.min_truth:
         symbolic.ground(database, settings)
@@ -72,11 +71,7 @@ def _ground(database: Database, settings: Settings, warm: bool) -> None:
         log.info("--min-truth needs a model, so one is trained without it first.")
         unfiltered = settings.changed({"min_truth": 0.0})
         symbolic.ground(database, unfiltered)
-        train(
-            database,
-            unfiltered,
-            deadline_of(settings, time.monotonic() - (settings.time_budget or 0) * 0.7),
-        )
+        train(database, unfiltered, part_of(deadline, TRAINING_SHARE / 2))
     symbolic.ground(database, settings, stored_truths(database))
 
 

@@ -51,7 +51,7 @@ def train(
         if carried:
             earlier = Learned.read(store, settings.device)
         else:
-            mined = store.value("SELECT count(*) > 0 FROM kgsql_store.rules WHERE origin = 'mined'")
+            mined = _has_mined_rules(store)
             hold_out = HoldOut.of(store, settings, mined)
             wanted = wanted_relations(store, settings, graph.numbering)
 
@@ -86,13 +86,19 @@ def train(
     log.info("Trained for %d epochs in %.1f s.", detail["epochs"], time.monotonic() - started)
 
 
+def _has_mined_rules(store: Store) -> bool:
+    return store.value("SELECT count(*) > 0 FROM kgsql_store.rules WHERE origin = 'mined'")
+
+
 def _basis(store: Store, settings: Settings) -> str:
     """What the joint score was fitted under, apart from the facts."""
     given = store.value(
         "SELECT sum(hash(rule, fixed, CASE WHEN fixed THEN weight END))::VARCHAR "
         "FROM kgsql_store.rules WHERE origin <> 'mined'"
     )
-    return stages.digest([given, *map(settings.of_stage, ("mine", "ground", "train"))])
+    return stages.digest(
+        [given, _has_mined_rules(store), *map(settings.of_stage, ("mine", "ground", "train"))]
+    )
 
 
 def _carried(store: Store, basis: object) -> dict[str, Any] | None:

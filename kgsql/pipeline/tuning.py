@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import time
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -20,7 +19,7 @@ from kgsql.learning.training import History, Trainer, new_model, recipe_for
 from kgsql.pipeline.checkpoint import Checkpoint
 from kgsql.pipeline.holdout import HoldOut
 from kgsql.pipeline.learned import Learned
-from kgsql.progress import log
+from kgsql.progress import log, part_of
 from kgsql.settings import Settings
 from kgsql.store.graph import Array, Graph
 
@@ -37,11 +36,6 @@ class Outcome:
     history: History  # Its weights are for the rules of the whole snapshot.
     metrics: pl.DataFrame = field(default_factory=evaluation.METRICS.to_frame)  # On `valid`.
     bins: pl.DataFrame | None = None
-
-
-def part_of(deadline: float, share: float) -> float:
-    """The moment at which that share of the remaining time is gone."""
-    return time.monotonic() + (deadline - time.monotonic()) * share
 
 
 @dataclass(frozen=True)

@@ -64,11 +64,7 @@ class StageCommands(DataCommands):
         chosen = self._changed_settings(settings)
         with self.database.read() as store:
             stages.require(store, "train")
-            if stages.states(store, chosen)["train"] == "stale":
-                raise KgsqlError(
-                    "The model is stale: facts, rules or settings have changed since it was "
-                    "trained. Use `kgsql refresh` or `kgsql run`, which also infer."
-                )
+            stages.warn_if_stale(store, "train")
         from kgsql.pipeline.infer import infer
 
         infer(self.database, chosen)

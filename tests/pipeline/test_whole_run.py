@@ -66,6 +66,13 @@ def test_predict_never_gives_a_known_or_rejected_answer(copy, families):
     assert first["head"][0] not in copy.predict("?", "livesIn", "Lima", top=1000)["head"]
 
 
+def test_infer_warns_of_a_stale_model_and_leaves_out_a_rejected_fact(copy, warnings):
+    rejected = copy.sql(INFERRED).select(TRIPLE).head(1)
+    copy.load(rejected, false=True)
+    assert copy.infer().join(rejected, TRIPLE).is_empty()
+    assert "are stale" in warnings()
+
+
 def test_predict_ranks_as_evaluate_does(copy, families):
     hidden = families[1]
     asked = pl.concat(hidden.with_columns(pl.lit("?").alias(end)) for end in ("head", "tail"))
