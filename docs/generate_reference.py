@@ -32,7 +32,7 @@ def sections(group: click.Group, parent: click.Context) -> Iterator[str]:
 
 
 def reference() -> str:
-    root = click.Context(main, info_name="kgsql", terminal_width=100)
+    root = click.Context(main, info_name="kgsql", terminal_width=100, **main.context_settings)
     return "\n".join([INTRODUCTION, *sections(main, root)])
 
 

@@ -125,12 +125,13 @@ def test_ctrl_c_stops_training_and_keeps_the_results(copy):
 
 
 @pytest.mark.slow
-def test_a_killed_run_leaves_whole_stages(copy):
-    moments = random.Random(0)
+@pytest.mark.parametrize("seed", range(5))
+def test_a_killed_run_leaves_whole_stages(copy, seed):
+    moments = random.Random(seed)
     started = time.monotonic()
     start(copy, "run", "--min-support", 3).communicate()
     duration = time.monotonic() - started
-    for attempt in range(50):
+    for attempt in range(10):
         # Another threshold makes every stage stale.
         process = start(copy, "run", "--min-support", 4 + attempt)
         time.sleep(moments.uniform(0, duration))
