@@ -70,9 +70,7 @@ class Shortlist:
         # A weak rule, which is not grounded, has about a third of its confidence as its weight.
         figures = candidates.support.astype(np.float64)
         weights = figures[:, support.WEIGHTS] + figures[:, support.PATHS_ASKED + 3] / 3
-        highest = np.full(len(self.embedding), 1e-9)
-        np.maximum.at(highest, self.rows, weights)
-        return truths, weights / highest[self.rows]
+        return truths, weights / (1 + weights)
 
     def spread(self, scores: Array, others: Tensor) -> Tensor:
         """(questions, entities): the candidates' scores, written over the `others`."""
