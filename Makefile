@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# Two workers with one thread each.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
 DATA ?= ../shared
 
 .PHONY: demo test test-all lint bench
@@ -16,11 +18,11 @@ lint: $(VENV)/.installed
 	$(BIN)/lint-imports --no-cache
 
 test: lint
-	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
+	$(PYTEST)
 
 # The slow tests, which need a browser, a server, Java or minutes.
 test-all: $(VENV)/.installed-all
-	DBT=$(abspath $(VENV))/dbt/bin/dbt $(BIN)/pytest --quiet --numprocesses 2 --dist loadfile -m slow
+	DBT=$(abspath $(VENV))/dbt/bin/dbt $(PYTEST) -m slow
 
 bench: $(VENV)/.installed
 	$(INSTALL) --editable '.[bench]'

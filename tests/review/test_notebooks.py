@@ -11,7 +11,7 @@ def test_notebook_runs(path, tmp_path):
     import nbclient
     import nbformat
 
-    notebook = nbclient.execute(nbformat.read(path, as_version=4), cwd=str(tmp_path), timeout=600)
+    notebook = nbclient.execute(nbformat.read(path, as_version=4), cwd=str(tmp_path), timeout=900)
     shown = [
         output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])
     ]
