@@ -70,8 +70,11 @@ class History:
 class Trainer:
     """`model` is the result: a running average of the one that the E-step moves."""
 
-    def __init__(self, model: Model, recipe: Recipe, settings: Settings) -> None:
-        self.model, self.settings = model, settings
+    def __init__(
+        self, model: Model, recipe: Recipe, settings: Settings, warm: bool = False
+    ) -> None:
+        """A `warm` model is already an average, and worth keeping in the next one."""
+        self.model, self.settings, self.warm = model, settings, warm
         self.e_step = EStep(copy.deepcopy(model), recipe)
         self.history = History()
 
@@ -107,7 +110,8 @@ class Trainer:
                     f"Training diverged in epoch {number}, and the previous results are kept. "
                     "Lower any very large rule weight, or try another --seed or --model."
                 )
-            self._average(min(1 + number / 3, AVERAGED_EPOCHS) if number > 1 else 1)
+            so_far = min(1 + number / 3, AVERAGED_EPOCHS) if number > 1 else 1
+            self._average(AVERAGED_EPOCHS if self.warm else so_far)
             seconds = time.monotonic() - started
             mrr = validate(self.model) if validate else math.nan
             history.epochs.append((seconds, loss, energy, mrr))

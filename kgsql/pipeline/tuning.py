@@ -190,7 +190,7 @@ def carry_on(whole: Snapshot, earlier: Learned, settings: Settings, deadline: fl
     graph = whole.graph
     learned = earlier.renumbered(graph.numbering, settings)
     recipe = recipe_for(whole.problem, settings)
-    trainer = Trainer(learned.model, recipe, settings)
+    trainer = Trainer(learned.model, recipe, settings, warm=True)
     for name, squares in trainer.e_step.squares.items():
         squares.copy_(learned.squares[name])
     weights = whole.grounded_rules["weight"].to_torch().to(torch.float32)
