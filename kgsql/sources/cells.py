@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import duckdb
+import polars as pl
 
 from kgsql.errors import KgsqlError
 from kgsql.store.database import Store, quote_identifier
@@ -38,6 +39,12 @@ def scratch_table(store: Store, name: str, definition: str) -> Iterator[str]:
         # In a transaction that has failed, the rollback drops it.
         with suppress(duckdb.TransactionException):
             store.run(f"DROP TABLE IF EXISTS temp.main.{name}")
+
+
+def append(store: Store, table: str, rows: pl.DataFrame) -> None:
+    if len(rows):
+        with store.using(kgsql_block=rows.to_arrow()):
+            store.run(f"INSERT INTO {table} FROM kgsql_block")
 
 
 @contextmanager

@@ -12,7 +12,7 @@ import polars as pl
 from kgsql.errors import KgsqlError
 from kgsql.logic.text import shorten
 from kgsql.progress import log
-from kgsql.sources.cells import Cells, scratch_table
+from kgsql.sources.cells import Cells, append, scratch_table
 from kgsql.sources.layout import Layout, find_layout
 from kgsql.sources.options import ReadOptions
 from kgsql.sources.records import read_records, text_blocks
@@ -54,12 +54,6 @@ def delimited_cells(
             rejects_sql=f"FROM {rejects}",
             counts_lines=True,
         )
-
-
-def append(store: Store, table: str, rows: pl.DataFrame) -> None:
-    if len(rows):
-        with store.using(kgsql_block=rows.to_arrow()):
-            store.run(f"INSERT INTO {table} FROM kgsql_block")
 
 
 def _split(records: pl.DataFrame, layout: Layout) -> pl.DataFrame:

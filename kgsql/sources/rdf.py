@@ -17,8 +17,7 @@ import polars as pl
 
 from kgsql.errors import KgsqlError
 from kgsql.logic.tree import MAX_NAME_LENGTH
-from kgsql.sources.cells import Cells, scratch_table
-from kgsql.sources.delimited import append
+from kgsql.sources.cells import Cells, append, scratch_table
 from kgsql.sources.options import ReadOptions
 from kgsql.sources.records import open_bytes
 from kgsql.store.database import Store, read_sql
