@@ -3,16 +3,9 @@
 import json
 import re
 
-from kgsql.logic.tree import Atom, Rule, Statement, Term, Variable
+from kgsql.logic.tree import Atom, Rule, Term, Variable
 
 BARE_NAME = re.compile(r"\w+")
-
-
-def print_statement(statement: Statement) -> str:
-    """The rule, after its weight if that is fixed. The dialect has no form for a starting value."""
-    if statement.fixed and statement.weight is not None:
-        return f"{float(statement.weight)!r} :: {print_rule(statement.rule)}"
-    return print_rule(statement.rule)
 
 
 def print_rule(rule: Rule) -> str:

@@ -17,13 +17,11 @@ from kgsql.review.reasons import (
     stored_reasons,
 )
 from kgsql.review.search import Search
-from kgsql.review.steps import ANY_ENTITY, Explanation, Fact, Step
+from kgsql.review.steps import ANY_ENTITY, SCORES, Explanation, Fact, Step
 from kgsql.review.wording import number_text
 from kgsql.store.database import Store, quote_text, read_sql
 from kgsql.store.names import resolve_entity, resolve_relation
 from kgsql.store.stages import load_settings
-
-SCORES = ("probability", "embedding_score", "rule_score")
 
 
 def resolve_fact(store: Store, head: str, relation: str, tail: str | None) -> Fact:

@@ -18,6 +18,7 @@ Kind = Literal[
 ]
 
 ANY_ENTITY = "?"  # in a missing premise that any entity could complete
+SCORES = ("probability", "embedding_score", "rule_score")
 
 
 class Fact(NamedTuple):
@@ -109,12 +110,11 @@ class Explanation:
             | (step.fact._asdict() if step.fact else {})
             for n, step in enumerate(steps, 1)
         ]
-        scores = ("probability", "embedding_score", "rule_score")
-        rows[0] |= {score: getattr(self, score) for score in scores}
+        rows[0] |= {score: getattr(self, score) for score in SCORES}
         schema = (
             dict.fromkeys(("step", "parent"), int)
             | dict.fromkeys(("kind", *Fact._fields, "source"), str)
-            | dict.fromkeys(scores, float)
+            | dict.fromkeys(SCORES, float)
             | {"rule_id": int, "rule": str, "note": str}
         )
         return pl.DataFrame(

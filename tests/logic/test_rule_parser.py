@@ -5,8 +5,8 @@ import pytest
 
 from kgsql.errors import KgsqlError
 from kgsql.logic.parser import parse_rule, parse_rules
-from kgsql.logic.printer import print_constant, print_relation, print_rule, print_statement
-from kgsql.logic.tree import Atom, Constant, Rule, Statement, Variable
+from kgsql.logic.printer import print_constant, print_relation, print_rule
+from kgsql.logic.tree import Atom, Constant, Rule, Variable
 
 X, Y, Z = Variable("X"), Variable("Y"), Variable("Z")
 
@@ -43,7 +43,12 @@ def test_a_rule_parses_to_its_tree():
     ],
 )
 def test_a_rule_prints_as_it_was_written(text):
-    assert [print_statement(statement) for statement in parse_rules(text)] == [text]
+    (statement,) = parse_rules(text)
+    weight, _, rule = text.rpartition(" :: ")
+    assert (statement.weight, print_rule(statement.rule)) == (
+        float(weight) if weight else None,
+        rule,
+    )
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
@@ -58,19 +63,18 @@ def test_rules_need_no_full_stop_at_a_line_end_and_may_span_lines(newline):
         "3 :: e(X) :- a(X). f(X) :- a(X).",
     ]
     statements = parse_rules(newline.join(lines), "f")
-    assert [(each.place, print_statement(each)) for each in statements] == [
-        ("f:2", "a(X) :- b(X)."),
-        ("f:3", ":- a(X), c(X)."),
-        ("f:4", "2.0 :: d(X) :- a(X), X != 1."),
-        ("f:7", "3.0 :: e(X) :- a(X)."),
-        ("f:7", "f(X) :- a(X)."),
+    assert [(each.place, each.weight, print_rule(each.rule)) for each in statements] == [
+        ("f:2", None, "a(X) :- b(X)."),
+        ("f:3", None, ":- a(X), c(X)."),
+        ("f:4", 2.0, "d(X) :- a(X), X != 1."),
+        ("f:7", 3.0, "e(X) :- a(X)."),
+        ("f:7", None, "f(X) :- a(X)."),
     ]
 
 
 def test_only_a_written_weight_is_fixed():
     free, zero = parse_rules("a(X) :- b(X).\n0 :: a(X) :- b(X).")
     assert (free.weight, free.fixed, zero.weight, zero.fixed) == (None, False, 0.0, True)
-    assert print_statement(Statement(free.rule, 2.0)) == "a(X) :- b(X)."
 
 
 def test_each_underscore_is_a_variable_of_its_own():

@@ -5,7 +5,7 @@ import pytest
 from kgsql.errors import KgsqlError
 from kgsql.logic.dialects import DIALECTS, read_rules
 from kgsql.logic.parser import parse_rule, parse_rules
-from kgsql.logic.printer import print_rule, print_statement
+from kgsql.logic.printer import print_rule
 from kgsql.logic.tree import Atom, Constant, Rule, Statement, Variable
 
 PIECES = [
@@ -61,7 +61,8 @@ def test_rules_with_hostile_names_print_on_one_line_and_parse_back():
     rng = random.Random(0)
     for _ in range(500):
         statement = random_statement(rng)
-        text = print_statement(statement)
+        weight = f"{statement.weight!r} :: " if statement.fixed else ""
+        text = weight + print_rule(statement.rule)
         assert text.isprintable()
         assert parse_rules(text) == [statement]
 
