@@ -11,6 +11,7 @@ _VERDICTS = {
     "supported": "The known facts support it",
     "mixed": "The known facts are divided on it",
     "contradicted": "The known facts contradict it",
+    "unconfirmed": "Few of its conclusions are known, and the rest may be wrong or missing",
     "untested": "The known facts do not test it",
 }
 _FIGURES = ("body_size", "pca_body_size", "confidence", "pca_confidence", "head_coverage")

@@ -8,8 +8,9 @@ SELECT
     CASE
         WHEN support + against = 0 THEN 'untested'
         WHEN support >= 3 * against AND (against = 0 OR NOT starts_with(rule, ':-')) THEN 'supported'
-        -- A graph has gaps, so one or two absent facts prove nothing.
-        WHEN against >= 3 * support AND (against >= 3 OR refuted > 0) THEN 'contradicted'
+        WHEN refuted >= 3 * support AND refuted > 0 THEN 'contradicted'
+        -- A graph has gaps: absent facts contradict nothing, and one or two say nothing at all.
+        WHEN against >= 3 * support AND against >= 3 THEN 'unconfirmed'
         ELSE 'mixed'
     END AS verdict
 FROM (SELECT *, greatest(pca_body_size - support, refuted) AS against FROM kgsql_store.rules);
@@ -34,7 +35,7 @@ COMMENT ON COLUMN kgsql.rules.sampled IS 'True if the figures are estimated from
 COMMENT ON COLUMN kgsql.rules.against IS
     'Its conclusions that are known false, or whose entity has other facts in that relation. For a constraint, the facts that break it.';
 COMMENT ON COLUMN kgsql.rules.verdict IS
-    'supported or contradicted, where support and against differ threefold; else mixed or untested. A broken constraint is never supported.';
+    'supported where support is three times against; contradicted (by known-false facts) or unconfirmed (by absent ones) in the reverse case; else mixed or untested. A broken constraint is never supported.';
 
 CREATE VIEW kgsql_store.slotted_formulas AS
 SELECT

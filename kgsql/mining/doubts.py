@@ -22,7 +22,7 @@ def refuse_unquoted_constants(store: Store, statements: Iterable[Statement]) -> 
 
 
 def report(store: Store, rules: Mapping[int, Statement]) -> None:
-    """Warn of relations that look misspelt, and of rules that match nothing or are contradicted."""
+    """Warn of relations that look misspelt, and of rules that match nothing or fit badly."""
 
     def placed(doubts: list[tuple[int, str]]) -> list[str]:
         found = [(rules[rule_id], doubt) for rule_id, doubt in doubts if rule_id in rules]
@@ -31,7 +31,7 @@ def report(store: Store, rules: Mapping[int, Statement]) -> None:
     if store.value("SELECT count(*) FROM (FROM kgsql_store.known LIMIT 1)"):
         warn_of(_misspelt_relations(store, rules.values()), "relations look misspelt")
         warn_of(placed(_idle(store)), "rules match no known fact")
-    warn_of(placed(_contradicted(store)), "rules go against the facts: see `kgsql rules list`")
+    warn_of(placed(_ill_fitting(store)), "rules fit the facts badly: see `kgsql rules list`")
 
 
 def report_stored(store: Store) -> None:
@@ -113,18 +113,25 @@ def _idle(store: Store) -> list[tuple[int, str]]:
     )
 
 
-def _contradicted(store: Store) -> list[tuple[int, str]]:
+def _ill_fitting(store: Store) -> list[tuple[int, str]]:
     """Written rules only: other miners' rules are weak by nature, and weighed as such."""
     rules = store.rows(
-        "SELECT rule_id, support, against, starts_with(rule, ':-') AS is_constraint "
-        f"FROM kgsql.rules WHERE origin NOT IN {MEASURED_ORIGINS} "
-        "AND (verdict = 'contradicted' OR is_constraint AND against > 0) ORDER BY rule_id"
+        f"""
+        SELECT rule_id, starts_with(rule, ':-') AS is_constraint, support, body_size, refuted
+        FROM kgsql.rules JOIN (SELECT rule_id, refuted FROM kgsql_store.rules) USING (rule_id)
+        WHERE origin NOT IN {MEASURED_ORIGINS}
+            AND (verdict IN ('contradicted', 'unconfirmed') OR is_constraint AND against > 0)
+        ORDER BY rule_id
+        """
     )
-    return [
-        (
-            rule_id,
-            f"known facts {'break this constraint' if is_constraint else 'contradict this rule'} "
-            f"({support:,} for, {against:,} against). See `kgsql rules show {rule_id}`.",
-        )
-        for rule_id, support, against, is_constraint in rules
-    ]
+    return [(id, f"{_misfit(*figures)} See `kgsql rules show {id}`.") for id, *figures in rules]
+
+
+def _misfit(is_constraint: bool, support: int, body_size: int, refuted: int) -> str:
+    if is_constraint:
+        return f"known facts break this constraint ({support:,} for, {refuted:,} against)."
+    counts = (
+        f"of this rule's conclusions ({body_size:,}), the graph has {support:,} as true and "
+        f"{refuted or 0:,} as false."
+    )
+    return counts if refuted else f"{counts} The rest may be wrong, or only missing."

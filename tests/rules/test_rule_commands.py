@@ -65,14 +65,16 @@ def test_the_facts_give_a_verdict_on_each_rule(couples, warnings):
     """)
     assert added["support", "against", "verdict"].rows() == [
         (38, 0, "supported"),
-        (0, 39, "contradicted"),
+        (0, 39, "unconfirmed"),
         (0, 1, "contradicted"),
         (39, 2, "mixed"),
         (0, 0, "untested"),
         (0, 0, "untested"),
     ]
     said = warnings()
-    assert "<text>:3: known facts contradict this rule" in said
+    counts = "of this rule's conclusions (39), the graph has 0 as true and"
+    assert f"<text>:3: {counts} 0 as false. The rest may be wrong, or only missing." in said
+    assert f"<text>:4: {counts} 1 as false. See" in said
     assert "<text>:5: known facts break this constraint" in said
     assert "<text>:7: the relation livesin has no facts. Did you mean livesIn?" in said
     assert "<text>:7: the premises match no known fact" in said
