@@ -16,28 +16,7 @@ if TYPE_CHECKING:
     from kgsql.workbench import Workbench
 
 # Each is the keyword of `Workbench.load` with the same name.
-reading_options = options(
-    click.option(
-        "--relation",
-        metavar="NAME",
-        help="The relation of every row: two columns are pairs, and one is unary facts.",
-    ),
-    click.option("--table", metavar="NAME", help="Read this table or view."),
-    click.option("--query", metavar="SQL", help="Read the rows of this SELECT."),
-    click.option("--key", metavar="COLUMN[:TYPE]", help="Read a wide table, with this key."),
-    click.option(
-        "--column",
-        "columns",
-        metavar="[RELATION=]COLUMN[:TYPE]",
-        multiple=True,
-        help="A column of the wide table to turn into facts. Repeatable.",
-    ),
-    *(
-        click.option(
-            f"--{role}-column", metavar="COLUMN", help=f"The {role}'s column, by name or number."
-        )
-        for role in ("head", "relation", "tail", "truth", "label")
-    ),
+spelling_options = options(
     click.option(
         "--input-format",
         type=click.Choice(INPUT_FORMATS),
@@ -70,6 +49,30 @@ reading_options = options(
     click.option(
         "--null", metavar="TEXT", help="Text that stands for an empty cell, such as NULL."
     ),
+)
+reading_options = options(
+    click.option(
+        "--relation",
+        metavar="NAME",
+        help="The relation of every row: two columns are pairs, and one is unary facts.",
+    ),
+    click.option("--table", metavar="NAME", help="Read this table or view."),
+    click.option("--query", metavar="SQL", help="Read the rows of this SELECT."),
+    click.option("--key", metavar="COLUMN[:TYPE]", help="Read a wide table, with this key."),
+    click.option(
+        "--column",
+        "columns",
+        metavar="[RELATION=]COLUMN[:TYPE]",
+        multiple=True,
+        help="A column of the wide table to turn into facts. Repeatable.",
+    ),
+    *(
+        click.option(
+            f"--{role}-column", metavar="COLUMN", help=f"The {role}'s column, by name or number."
+        )
+        for role in ("head", "relation", "tail", "truth", "label")
+    ),
+    spelling_options,
     click.option("--base-iri", metavar="IRI", help="The base of relative IRIs in Turtle."),
 )
 load_options = options(
@@ -79,6 +82,9 @@ load_options = options(
         help="The split of the facts.  [default: train]",
     ),
     click.option("--false", is_flag=True, help="The facts are known to be false."),
+    click.option(
+        "--reviewed", is_flag=True, help="You have checked these facts, so they are never suspect."
+    ),
     click.option("--labels", is_flag=True, help="The rows are names and their display names."),
     click.option("--name", help="What to call the source.  [default: its file's name]"),
     click.option("--replace", is_flag=True, help="Take the place of the source's earlier facts."),

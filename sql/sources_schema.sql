@@ -6,7 +6,7 @@ CREATE TABLE kgsql_store.sources (
     location VARCHAR,  -- Never with a password.
     options VARCHAR,  -- How to read it, as a JSON object.
     snapshot BOOLEAN,  -- It cannot be read again.
-    reviewed BOOLEAN,  -- It came from kgsql's own results.
+    reviewed BOOLEAN,  -- It holds a user's decisions about kgsql's results.
     stamp VARCHAR,  -- The sizes and times of its files, when it holds exactly what they did.
     rows_read BIGINT,
     rows_skipped BIGINT,

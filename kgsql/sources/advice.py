@@ -37,6 +37,7 @@ def advise_on_staged(store: Store, name: str) -> None:
             f"{name}: {denier} gives {overruled:,} of these facts as false, and false overrides "
             "true. `kgsql sources drop` undoes a load."
         )
+    _doubt_look_alikes(store, name)
     label = store.value(
         "SELECT min(name) FROM kgsql_new_labels HAVING NOT bool_or("
         "name IN (SELECT name FROM kgsql_store.entities WHERE id > 0) "
@@ -46,6 +47,26 @@ def advise_on_staged(store: Store, name: str) -> None:
         log.warning(
             f"{name}: none of the labels is for a name in the graph; one is for {shorten(label)}. "
             "If the columns are the wrong ones, use --head-column and --label-column."
+        )
+
+
+def _doubt_look_alikes(store: Store, name: str) -> None:
+    pairs = read_sql("look_alike_names")
+    if not store.rows(f"FROM {pairs} LIMIT 1"):
+        return  # The usual case, which needs no pass over the facts.
+    stated, staged = (
+        f"(SELECT unnest([head, tail]) FROM {table})"
+        for table in ("kgsql_store.assertions", "kgsql_new_facts")
+    )
+    for count, *names in store.rows(
+        f"SELECT count(*) OVER (), odd_name, plain_name FROM {pairs} "
+        f"WHERE odd_id IN {stated} AND plain_id IN {stated} "
+        f"AND (odd_id IN {staged} OR plain_id IN {staged}) ORDER BY odd_name LIMIT 1"
+    ):
+        odd, plain = (shorten(ascii(spelling), 200) for spelling in names)
+        log.warning(
+            f"{name}: {odd} and {plain} look the same, but are two entities (such pairs: "
+            f"{count:,}). If they are one, spell them alike and load again with --replace."
         )
 
 

@@ -71,7 +71,8 @@ def find_earlier(
         earlier = next((entry for entry in recorded if entry.source.name == name), None)
         if earlier is None or replace or repeats(new, earlier):
             return earlier
-        if new.snapshot and earlier.snapshot and new.reviewed == earlier.reviewed:
+        # A review must not vouch for the other facts of the source that it would join.
+        if new.snapshot and earlier.snapshot and (earlier.reviewed or not new.reviewed):
             return earlier
         raise KgsqlError(
             f"A source named {name} exists, and was read from elsewhere or with other options. "

@@ -68,7 +68,8 @@ def is_header(row: Sequence[str], options: ReadOptions) -> bool:
         return found >= {"head", "label"}
     if options.relation:
         return found >= {"head", "tail"} or ("head" in found and len(found) == sum(map(bool, row)))
-    return found >= {"head", "relation", "tail"}
+    # `head` and `tail` may be entities, but hardly of a relation that is called `relation`.
+    return "relation" in found and bool(found & {"head", "tail"})
 
 
 def assign_roles(cells: Cells, place: str, options: ReadOptions) -> dict[str, int]:

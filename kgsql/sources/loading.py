@@ -16,7 +16,7 @@ from kgsql.sources.advice import advise_on_staged
 from kgsql.sources.catalog import Recorded
 from kgsql.sources.source import Source
 from kgsql.sources.staging import Staged, stage
-from kgsql.store.database import Store
+from kgsql.store.database import Store, read_sql
 from kgsql.store.facts import resolve_facts, resolve_labels
 
 _FACT = "head, relation, tail, truth, split"
@@ -90,12 +90,16 @@ def _named(sources: Sequence[Source], name: str) -> list[Source]:
 def _load(store: Store, source: Source, *, named: bool, replace: bool) -> Change:
     stamp = source.stamp()  # Taken first, so that a change during the load is seen later.
     with stage(store, source, with_advice=True) as staged:
-        snapshot = staged.reviewed or source.kind in ("stdin", "frame")
+        piped = source.kind in ("stdin", "frame")
+        snapshot = staged.reviewed or piped
         if snapshot and not stamp:
             stamp = _digest_of_staged(store)
         entry = Recorded(0, source, snapshot, staged.reviewed, stamp, staged.usable)
         recorded = catalog.recorded_sources(store)
         earlier = catalog.find_earlier(entry, recorded, named=named, replace=replace)
+        if piped and not staged.reviewed:
+            reviewed = _passes_for_review(store, staged, None if replace else earlier)
+            entry = dataclasses.replace(entry, reviewed=reviewed)
         if earlier:
             source_id, name = earlier.source_id, earlier.source.name
             # The same bytes under other options on spelling: the user is mending the reading.
@@ -109,8 +113,8 @@ def _load(store: Store, source: Source, *, named: bool, replace: bool) -> Change
                 )
         renamed = dataclasses.replace(source, name=name)
         entry = dataclasses.replace(entry, source_id=source_id, source=renamed)
-        if staged.reviewed:
-            log.info("%s reads kgsql's own views, so `refresh` leaves it as it is now.", name)
+        if entry.reviewed:
+            log.info("%s counts as a review, and `refresh` leaves it as it is now.", name)
         if not staged.read:
             log.warning("%s holds no rows.", name)
         if earlier and not replace and snapshot:
@@ -121,6 +125,22 @@ def _load(store: Store, source: Source, *, named: bool, replace: bool) -> Change
         change = _apply(store, entry, staged, replace=replace)
         advise_on_staged(store, name)
         return change
+
+
+def _passes_for_review(store: Store, staged: Staged, added_to: Recorded | None) -> bool:
+    """A frame or a pipe does not say where it came from, so its rows must.
+
+    Known facts count only beside a `suspicion`: a graph that is merely loaded again is no review.
+    """
+    if added_to and added_to.reviewed:
+        return True
+    results = store.value(read_sql("staged_results").format(with_suspects=staged.has_suspicion))
+    if results and added_to:
+        log.warning(
+            f"{added_to.source.name} is no review, so these facts can still be suspect. "
+            "If you have checked them, load them under another --name."
+        )
+    return bool(results) and not added_to
 
 
 def _keeping_lost_facts(store: Store, entry: Recorded, earlier: Recorded) -> Recorded:

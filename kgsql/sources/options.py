@@ -22,6 +22,7 @@ class ReadOptions:
     false: bool = False
     relation: str | None = None
     labels: bool = False
+    reviewed: bool = False
     # Which rows of a database.
     table: str | None = None
     query: str | None = None
@@ -93,7 +94,8 @@ class ReadOptions:
                 "To name a wide table's relation, write --column RELATION=COLUMN.",
             ),
             (
-                self.labels and (self.false or self.split or self.relation or self.columns),
+                self.labels
+                and (self.false or self.split or self.relation or self.columns or self.reviewed),
                 "--labels loads display names only. Load the facts with another command.",
             ),
             (

@@ -73,7 +73,7 @@ def find_sources(
     """`own_file` is the database that is being loaded into."""
     if not given and not (options.table or options.query):
         raise KgsqlError(
-            "Nothing to load. Name a file, a folder or `-`, or give --table or --query."
+            "Nothing to read. Name a file, a folder or `-`, or give --table or --query."
         )
     with tempfile.TemporaryDirectory(prefix="kgsql-") as folder:
         if options.table or options.query:

@@ -45,6 +45,7 @@ class Staged:
     read: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     reviewed: bool = False
+    has_suspicion: bool = False  # A column is named as in `kgsql.suspect_facts`.
 
     @property
     def usable(self) -> int:
@@ -65,10 +66,11 @@ def stage(store: Store, source: Source, *, with_advice: bool) -> Iterator[Staged
         scratch_table(store, "kgsql_new_skipped", like("skipped_rows")),
         scratch_table(store, "kgsql_tally", _TALLY),
     ):
-        staged = Staged()
+        staged = Staged(reviewed=source.options.reviewed)
         for reader in readers(store, source):
             with reader as rows:
                 staged.reviewed |= rows.cells.reviewed
+                staged.has_suspicion |= "suspicion" in rows.unused
                 facts = _usable_facts(store, rows)
                 if with_advice:
                     advise(store, rows, source.options)

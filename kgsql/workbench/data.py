@@ -26,8 +26,8 @@ class DataCommands(Commands):
     ) -> pl.DataFrame:
         """Add the facts of files, folders of splits, globs, `-`, databases or frames.
 
-        The other keywords are the options of `kgsql load`, such as `split`, `false`, `relation`,
-        `table`, `query`, `key` and `columns`; `kgsql.sources.options.ReadOptions` lists them all.
+        The other keywords are the options of `kgsql load`, such as `split`, `false`, `reviewed`,
+        `relation`, `table`, `query` and `key`; `kgsql.sources.options.ReadOptions` lists them all.
         Returns, for each source, the rows `read`, `added`, already `known` and `skipped`.
         """
         from kgsql.sources import loading

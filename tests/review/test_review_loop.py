@@ -15,8 +15,8 @@ def facts(bench, query):
     return bench.sql(query).select(TRIPLE).rows()
 
 
-def load(bench, *arguments):
-    result = CliRunner().invoke(main, ["load", "--db", str(bench.database.path), *arguments])
+def load(bench, *arguments, stdin=None):
+    result = CliRunner().invoke(main, ["load", "--db", str(bench.database.path), *arguments], stdin)
     assert result.exit_code == 0, result.output
 
 
@@ -41,14 +41,36 @@ def test_a_review_takes_effect_at_once_and_outlasts_a_refresh(editable, refreshe
     assert "Accepted in review." in str(editable.explain(*cleared))
 
 
-def test_verdicts_from_a_spreadsheet_count_as_a_review(editable, tmp_path):
-    sheet = editable.sql(f"{WORST} LIMIT 2").with_columns(verdict=pl.Series(["right", "unsure"]))
+def accepted_facts(bench):
+    return set(facts(bench, "FROM suspect_facts WHERE suspicion = 0"))
+
+
+def test_a_file_is_a_review_only_when_it_is_called_one(editable, tmp_path):
+    sheet = editable.sql(f"{WORST} LIMIT 2")
     sheet.write_csv(tmp_path / "checked.csv")
-    editable.load(
-        query=f"FROM suspect_facts SEMI JOIN (FROM read_csv('{tmp_path}/checked.csv', "
-        "all_varchar = true) WHERE verdict = 'right') USING (head, relation, tail)"
-    )
-    assert facts(editable, "FROM suspect_facts WHERE suspicion = 0") == [sheet.row(0)[:3]]
+    load(editable, str(tmp_path / "checked.csv"))
+    assert not accepted_facts(editable)
+    load(editable, str(tmp_path / "checked.csv"), "--reviewed")
+    assert accepted_facts(editable) == set(sheet.select(TRIPLE).rows())
+
+
+def test_results_that_come_back_as_a_frame_or_through_a_pipe_are_a_review(editable):
+    inferred, suspects = editable.sql(BEST).select(TRIPLE), editable.sql(WORST)
+    editable.load(inferred[0], name="accepted")
+    editable.load(suspects[0])
+    load(editable, "-", stdin=suspects[1].write_csv())
+    editable.load(suspects[2].select(TRIPLE), name="accepted")
+    assert accepted_facts(editable) == {inferred.row(0), *suspects[:3].select(TRIPLE).rows()}
+
+
+def test_a_graph_that_comes_as_a_frame_is_no_review(editable, bench, warnings):
+    inferred, suspects = editable.sql(BEST).select(TRIPLE), editable.sql(WORST)
+    editable.load(suspects.select(TRIPLE))
+    editable.load(pl.concat([suspects.select(TRIPLE), inferred[0]]), name="grown")
+    editable.load(inferred[1], name="grown")
+    assert "grown is no review" in warnings()
+    bench.load(suspects)
+    assert accepted_facts(editable) == accepted_facts(bench) == set()
 
 
 def test_every_known_fact_is_judged_and_a_planted_one_is_suspect(finished):

@@ -193,3 +193,22 @@ def test_what_pythons_csv_module_writes_is_read_back_across_blocks(graph, write,
     graph.load(write("a.csv", text.getvalue()))
     assert graph.facts() == set(rows)
     assert graph.rows("SELECT line FROM kgsql.skipped_rows") == [(last_line,)]
+
+
+def test_a_header_may_lack_one_known_name_and_a_lost_column_is_refused(graph, write):
+    graph.load(write("a.csv", "predicate,object,person\nr,b,a\n"))
+    graph.load(write("b.csv", "head,oppositeOf,tail\n"))
+    assert graph.facts() == {("a", "r", "b"), ("head", "oppositeOf", "tail")}
+    with pytest.raises(KgsqlError, match="cannot find the head"):
+        graph.load(write("c.csv", "relation,tail,truth\nr,b,1\n"))
+
+
+@pytest.mark.parametrize("twin", ["Zoe\u0308 Ng", "Zo\xeb\xa0Ng"])
+def test_names_that_only_look_alike_stay_apart_with_a_warning(graph, write, warnings, twin):
+    graph.load(write("a.tsv", f"{twin}\tr\tK\xf6ln\n"), header=False)
+    assert not warnings()
+    graph.load(write("b.tsv", "Zo\xeb Ng\tr\tK\xf6ln\n"))
+    assert f"{twin!a} and 'Zo\\xeb Ng' look the same" in warnings()
+    assert len(graph.facts()) == 2
+    graph.load(write("a.tsv", "Zo\xeb Ng\tr\tBonn\n"), replace=True)
+    assert not warnings()
