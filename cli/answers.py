@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .data import reading_options
-from .output import print_rows
+from kgsql.review import ANSWERS_SHOWN
+
+from .data import reading_options, spelling_options
+from .output import print_rows, top_option
 from .shared import format_option, with_workbench
 
 if TYPE_CHECKING:
@@ -18,10 +20,9 @@ if TYPE_CHECKING:
 @click.argument("head", required=False)
 @click.argument("relation", required=False)
 @click.argument("tail", required=False)
-@click.option("--queries", metavar="FILE", help="A TSV of such questions, one to a row.")
-@click.option(
-    "--top", type=click.IntRange(1), default=10, show_default=True, help="Answers to each question."
-)
+@click.option("--queries", metavar="FILE", help="Such questions, one to a row, read as in `load`.")
+@top_option(ANSWERS_SHOWN, "Answers to each question.")
+@spelling_options
 @format_option
 @with_workbench
 def predict(bench: Workbench, output_format: str, **question: Any) -> None:
@@ -37,14 +38,15 @@ def predict(bench: Workbench, output_format: str, **question: Any) -> None:
 
 
 @click.command()
-@click.argument("file")
+@click.argument("file", required=False)
 @reading_options
 @format_option
 @with_workbench
-def score(bench: Workbench, file: str, output_format: str, **how: Any) -> None:
+def score(bench: Workbench, file: str | None, output_format: str, **how: Any) -> None:
     """Give the probability of each triple in a file, in order.
 
-    FILE is read as in `load`, but nothing is loaded.
+    FILE is read as in `load`, but nothing is loaded. Leave it out for a --table or --query of the
+    database itself.
     """
     print_rows(bench.score(file, **how), output_format)
 

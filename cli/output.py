@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
@@ -14,12 +14,20 @@ import click
 
 from kgsql.review.wording import atom_text, number_text, one_line
 
+from .shared import Command
+
 if TYPE_CHECKING:
     import polars as pl
 
 GAP = "  "
 NARROWEST_WRAPPED_COLUMN = 20
 LIST_ITEMS_SHOWN = 16
+
+
+def top_option(default: int, text: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--top", type=click.IntRange(1), default=default, show_default=True, help=text
+    )
 
 
 def print_rows(rows: pl.DataFrame, output_format: str = "table") -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import click
@@ -11,17 +10,11 @@ import click
 from kgsql.progress import printable
 from kgsql.review import FACTS_IN_REPORT, REASONS_SHOWN
 
-from .output import print_rows
-from .shared import Command, format_option, with_workbench
+from .output import print_rows, top_option
+from .shared import format_option, with_workbench
 
 if TYPE_CHECKING:
     from kgsql.workbench import Workbench
-
-
-def top_option(default: int, text: str) -> Callable[[Command], Command]:
-    return click.option(
-        "--top", type=click.IntRange(1), default=default, show_default=True, help=text
-    )
 
 
 @click.command()

@@ -9,9 +9,10 @@ import click
 from kgsql import KgsqlError
 from kgsql.mining import DIALECTS, ORIGINS, VERDICTS, counted
 from kgsql.progress import log
+from kgsql.review import EXAMPLES_SHOWN
 from kgsql.spark import ENGINES
 
-from .output import print_rows
+from .output import print_rows, top_option
 from .rule_page import rule_page
 from .settings import setting_options
 from .shared import format_option, options, with_workbench
@@ -148,9 +149,7 @@ def list_rules(bench: Workbench, every: bool, output_format: str, **traits: Any)
 
 @rules.command()
 @click.argument("rule_id", metavar="ID", type=int)
-@click.option(
-    "--top", type=click.IntRange(1), default=5, show_default=True, help="Examples of each kind."
-)
+@top_option(EXAMPLES_SHOWN, "Examples of each kind.")
 @format_option
 @with_workbench
 def show(bench: Workbench, rule_id: int, top: int, output_format: str) -> None:

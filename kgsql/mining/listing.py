@@ -59,8 +59,6 @@ def with_traits(
 
 def listed(store: Store, where: str, top: int | None = None) -> pl.DataFrame:
     """Written rules in their order, then grounded ones, then evidence; the surest first."""
-    if top is not None and (not isinstance(top, int) or top < 1):
-        raise KgsqlError(f"top is {top!r}. Give a whole number of 1 or more.")
     return store.frame(
         f"""
         FROM kgsql.rules WHERE {where}

@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from kgsql.errors import KgsqlError
+from kgsql.logic.text import shorten
 from kgsql.progress import log
+from kgsql.review import ANSWERS_SHOWN, check_top
 from kgsql.store import stages
 from kgsql.store.names import resolve_entity, resolve_relation
 from kgsql.workbench.base import Commands
@@ -14,8 +16,6 @@ if TYPE_CHECKING:
     import polars as pl
 
     from kgsql.pipeline.answers import Answerer
-
-ANSWERS_SHOWN = 10
 
 
 class AnswerCommands(Commands):
@@ -29,19 +29,20 @@ class AnswerCommands(Commands):
         *,
         queries: Any = None,
         top: int = ANSWERS_SHOWN,
+        **options: Any,
     ) -> pl.DataFrame:
         """The best answers that are not known facts. `?` stands for the head or the tail.
 
-        `queries` is a file or a frame of such rows. A unary relation is asked with no tail.
+        `queries` is a file or a frame of such rows, read with the keywords of `load`.
+        A unary relation is asked with no tail.
         """
         import polars as pl
 
-        if not isinstance(top, int) or top < 1:
-            raise KgsqlError(f"top is {top!r}. Give a whole number of 1 or more.")
+        check_top(top)
         if (queries is None) == (relation is None):
             raise KgsqlError("Ask one question, as HEAD RELATION ?, or give --queries FILE.")
         if queries is not None:
-            return self._answerer().predict(_checked(self._read(queries)), top)
+            return self._answerer().predict(_checked(self._read(queries, **options)), top)
         columns = {"head": head or "?", "relation": relation, "tail": tail}
         if columns["head"] != "?":
             columns["tail"] = tail or "?"
@@ -51,7 +52,7 @@ class AnswerCommands(Commands):
             self._refuse(*asked.row(0))
         return answerer.predict(asked, top)
 
-    def score(self, triples: Any, **options: Any) -> pl.DataFrame:
+    def score(self, triples: Any = None, **options: Any) -> pl.DataFrame:
         """One row for each triple of a file or a frame, in order. Keywords are those of `load`."""
         return self._answerer().score(self._read(triples, **options))
 
@@ -89,6 +90,8 @@ class AnswerCommands(Commands):
 def _checked(queries: pl.DataFrame) -> pl.DataFrame:
     wrong = queries["head"].eq_missing("?") == queries["tail"].eq_missing("?")
     if wrong.any():
-        place = f"Query {wrong.arg_true()[0] + 1}" if len(queries) > 1 else "The query"
-        raise KgsqlError(f"{place} needs one ?, in place of either its head or its tail.")
+        first = wrong.arg_true()[0]
+        place = f"Query {first + 1}" if len(queries) > 1 else "The query"
+        shown = "  ".join(shorten(part) for part in queries.row(first) if part)
+        raise KgsqlError(f"{place} needs one ?, in place of its head or its tail.\n    {shown}")
     return queries

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from kgsql.errors import KgsqlError
 from kgsql.progress import log
-from kgsql.review import FACTS_IN_REPORT, REASONS_SHOWN
+from kgsql.review import FACTS_IN_REPORT, REASONS_SHOWN, check_top
 from kgsql.review.queries import reads_results, run_query
 from kgsql.store.stages import evaluation_key, require, warn_if_stale
 from kgsql.workbench.answers import AnswerCommands
@@ -36,7 +36,7 @@ class ReviewCommands(StageCommands, AnswerCommands):
         """Why a triple is likely, or why not. Give names or labels; a unary fact has no tail."""
         from kgsql.review.explain import explain, needs_scoring, resolve_fact
 
-        _check_top(top)
+        check_top(top)
         with self.database.read() as store:
             fact = resolve_fact(store, head, relation, tail)
             require(store, "infer")
@@ -54,7 +54,7 @@ class ReviewCommands(StageCommands, AnswerCommands):
         self, path: str | os.PathLike[str] = "report.html", *, top: int = FACTS_IN_REPORT
     ) -> Path:
         """Write one self-contained HTML page, with `top` inferred and `top` suspect facts."""
-        _check_top(top)
+        check_top(top)
         file = Path(path)
         if file.suffix.lower() not in (".html", ".htm"):
             raise KgsqlError(
@@ -100,8 +100,3 @@ class ReviewCommands(StageCommands, AnswerCommands):
         self.run()
         with self.database.read() as store:
             return recovery(store, hidden)
-
-
-def _check_top(top: int) -> None:
-    if not isinstance(top, int) or top < 1:
-        raise KgsqlError(f"top is {top!r}. Give a whole number of 1 or more.")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from kgsql.errors import KgsqlError
 from kgsql.progress import log
+from kgsql.review import EXAMPLES_SHOWN, check_top
 from kgsql.spark import ENGINES
 from kgsql.store import stages
 from kgsql.store.database import Store
@@ -125,6 +126,8 @@ class RuleCommands(Commands):
         """
         from kgsql.mining import listing
 
+        if top is not None:
+            check_top(top)
         with self.database.read() as store:
             _warn_of_old_figures(store)
             where = listing.with_traits(
@@ -132,13 +135,14 @@ class RuleCommands(Commands):
             )
             return listing.listed(store, where, top)
 
-    def show_rule(self, rule_id: int, *, top: int = 5) -> pl.DataFrame:
+    def show_rule(self, rule_id: int, *, top: int = EXAMPLES_SHOWN) -> pl.DataFrame:
         """One row: the rule's weight, its figures, and `examples` for it, against it and new."""
         from kgsql.mining import examples, listing
 
+        check_top(top)
         with self.database.read() as store:
             _warn_of_old_figures(store)
-            rule = listing.listed(store, listing.with_ids(store, [rule_id]), top)
+            rule = listing.listed(store, listing.with_ids(store, [rule_id]))
             found = examples.examples(store, rule_id, top)
         return rule.with_columns(examples=found.to_struct().implode())
 

@@ -1,4 +1,6 @@
 import pytest
+from click.testing import CliRunner
+from kgsql.cli.main import main
 
 from kgsql import KgsqlError, Workbench
 from kgsql.store.names import resolve_entity, resolve_relation
@@ -42,3 +44,21 @@ def test_a_name_comes_before_a_label(store):
 def test_any_other_text_is_refused_with_help(store, text, message):
     with pytest.raises(KgsqlError, match=message):
         resolve_entity(store, text)
+
+
+def test_a_file_of_queries_takes_the_options_that_its_errors_name(finished, tmp_path):
+    (tmp_path / "asked.csv").write_text("Questions;;\n?;livesIn;Lima\n", "utf-16")
+    command = ["predict", "--db", str(finished.database.path), "--format", "csv"]
+    command += ["--queries", str(tmp_path / "asked.csv")]
+    assert "--encoding" in CliRunner().invoke(main, command).stderr
+    command += ["--encoding", "utf-16"]
+    assert "    Questions" in CliRunner().invoke(main, command).stderr
+    answers = CliRunner().invoke(main, [*command, "--skip-lines", "1"]).stdout
+    assert answers == finished.predict("?", "livesIn", "Lima").write_csv()
+
+
+def test_score_reads_a_query_of_the_database_itself(finished):
+    command = ["score", "--db", str(finished.database.path), "--format", "csv"]
+    scored = CliRunner().invoke(main, [*command, "--query", "FROM triples LIMIT 2"]).stdout
+    assert scored.count(",known") == 2
+    assert "Nothing to read" in CliRunner().invoke(main, command).stderr
