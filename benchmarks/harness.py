@@ -1,28 +1,22 @@
 """What the benchmarks share: a database to throw away, a timed process, and the printed table."""
 
 import os
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 import click
 import polars as pl
 from kgsql.cli.output import print_rows
+from processes import Cost, measure
 
 from kgsql import Workbench
 
 TRIPLE = ["head", "relation", "tail"]
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-
-
-class Cost(NamedTuple):
-    seconds: float
-    peak_mb: float
 
 
 @contextmanager
@@ -36,14 +30,17 @@ def workbench(keep: Path | None = None) -> Iterator[Workbench]:
 
 def command(bench: Workbench, *arguments: object) -> Cost:
     """Run `kgsql` as a whole process."""
-    program = [Path(sys.executable).with_name("kgsql"), *map(str, arguments)]
-    environment = os.environ | {"KGSQL_DB": str(bench.database.path)}
-    started = time.perf_counter()
-    process = subprocess.Popen(program, env=environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    program = [Path(sys.executable).with_name("kgsql"), *arguments]
+    code, cost = measure(program, os.environ | {"KGSQL_DB": str(bench.database.path)})
+    if code:
         raise click.ClickException(f"{program} failed")
-    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
+    return cost
+
+
+def seconds_of(work) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
 
 
 def read_split(folder: Path, split: str) -> pl.DataFrame:

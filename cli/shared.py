@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -46,6 +47,8 @@ def with_workbench(command: Command, default_db: str = "kg.duckdb") -> Command:
     )
     @functools.wraps(command)
     def opened(db: str, threads: int | None, memory_limit: str | None, **others: Any) -> None:
+        if threads:
+            os.environ.setdefault("POLARS_MAX_THREADS", str(threads))  # Read when polars loads.
         from kgsql.workbench import Workbench
 
         bench: Workbench = Workbench(db, threads=threads, memory_limit=memory_limit)

@@ -53,6 +53,9 @@ class Settings:
     )
     model: str | None = _setting(None, "train", "The embedding.  [default: complex]", MODELS)
     dim: int | None = _setting(None, "train", "Numbers in a vector.", int, 1, 4096)
+    negatives: int | None = _setting(
+        None, "train", "Wrong answers that each fact competes with.", int, 1, 65_536
+    )
     epochs: int | None = _setting(
         None, "train", "Run exactly so many passes over the facts.", int, 1, 1_000_000
     )

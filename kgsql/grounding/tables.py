@@ -9,7 +9,7 @@ from kgsql.compiler.shapes import Shape
 from kgsql.logic.tree import Atom
 from kgsql.mining.catalog import shapes_where
 from kgsql.store.database import Store
-from kgsql.store.graph import single_chunk
+from kgsql.store.spool import Spool
 
 PADDING = 2  # Atom 0 is false and atom 1 is true.
 
@@ -26,7 +26,7 @@ def formula_join(shape: Shape, rules: str = "kgsql_store.rules") -> Join:
     return join
 
 
-def numbered_formulas(store: Store, atoms: pl.DataFrame, rules: pl.DataFrame) -> pl.DataFrame:
+def numbered_formulas(store: Store, atoms: pl.DataFrame, rules: pl.DataFrame) -> Spool:
     """`rule`, `premises` and `conclusions` of each formula, as positions in the two frames."""
     shapes = shapes_where(store, "grounded")
     widths = {
@@ -58,7 +58,7 @@ def numbered_formulas(store: Store, atoms: pl.DataFrame, rules: pl.DataFrame) ->
     ):
         formulas = "\nUNION ALL\n".join(selects)
         # The order makes training repeat exactly.
-        return single_chunk(
+        return Spool(
             store, f"WITH atoms AS MATERIALIZED (FROM kgsql_atoms) FROM ({formulas}) ORDER BY ALL"
         )
 

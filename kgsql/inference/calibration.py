@@ -4,6 +4,7 @@ Held-out facts are a known share of the missing ones, and look like them. So the
 candidate is a held-out fact, divided by that share, give the chance that it is a missing one.
 """
 
+import dataclasses
 import math
 import time
 from collections.abc import Iterable, Iterator
@@ -25,7 +26,10 @@ from kgsql.store.graph import Array, Graph, find
 FEWEST_FACTS = 20  # A relation with fewer is not calibrated.
 QUESTIONS = 40_000  # Asked in all, besides those that have held-out answers.
 NOISE = 3  # Random triples for each held-out fact, so that unlikely triples are in order too.
+MOST_WEIGHT = 20.0
 SURE = 0.95  # Above this, probabilities bend towards 1.
+KNOTS = np.log([0.003, 0.02, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 1.2])  # Odds, against the surest.
+STIFFNESS = 40.0  # Of the curve through them: neighbouring knots shift alike, within about 0.16.
 
 
 @dataclass(frozen=True)
@@ -62,12 +66,21 @@ class Calibrator:
     network: Network
     yardstick: Yardstick
     relations: Array  # Whether each is calibrated.
+    shifts: Array  # What to add to the network's log-odds at each knot.
 
     def probabilities(self, candidates: Candidates, missing: float) -> Array:
-        with torch.no_grad():
-            outputs = self.network.outputs(candidates.features, candidates.step)
-            odds = self.log_odds(outputs).double().mean(1).exp().numpy()
+        log_odds = self.mean_log_odds(candidates)
+        odds = np.exp(log_odds + np.interp(log_odds, self.knots, self.shifts))
         return self.yardstick.probabilities(odds, missing)
+
+    @property
+    def knots(self) -> Array:
+        return KNOTS + math.log(self.yardstick.surest_odds())
+
+    @torch.no_grad()
+    def mean_log_odds(self, candidates: Candidates) -> Array:
+        outputs = self.network.outputs(candidates.features, candidates.step)
+        return self.log_odds(outputs).double().mean(1).numpy()
 
     def log_odds(self, outputs: Tensor) -> Tensor:
         """The odds level off at certain candidates, and higher if fewer facts are missing."""
@@ -94,20 +107,17 @@ def calibrated_relations(graph: Graph, held_out: Graph, wanted: Array) -> Array:
 def fit_calibrator(
     sample: list[Examples], relations: Array, yardstick: Yardstick, seed: int, deadline: float
 ) -> Calibrator:
-    """Logistic regression on a case-control sample, with each triple's chance as its offset."""
-    columns: list[tuple[Tensor, ...]] = []
-    for found in sample:
-        steps = torch.full((len(found.candidates),), found.candidates.step)
-        labels, offsets = torch.tensor(found.held_out), torch.tensor(-np.log(found.chances))
-        columns.append((found.candidates.features, steps, labels.float(), offsets.float()))
-    features, steps, labels, offsets = map(torch.cat, zip(*columns, strict=True))
+    """Logistic regression on a case-control sample."""
+    features = torch.cat([found.candidates.features for found in sample])
+    steps = torch.cat([torch.full((len(f.candidates),), f.candidates.step) for f in sample])
+    labels, offsets, weights = (torch.tensor(x, dtype=torch.float32) for x in _corrections(sample))
     network = Network(features.shape[1], 2 * len(relations))
-    calibrator = Calibrator(network, yardstick, relations)
+    calibrator = Calibrator(network, yardstick, relations, np.zeros(len(KNOTS)))
 
     def losses(chosen: Tensor) -> Tensor:
         outputs = network(features[chosen, None], steps[chosen])[:, 0]
         logits = calibrator.log_odds(outputs) + offsets[chosen, None]
-        return functional.softplus(logits) - logits * labels[chosen, None]
+        return (functional.softplus(logits) - logits * labels[chosen, None]) * weights[chosen, None]
 
     batch, epochs = min(1024, len(features) // 16 + 1), min(16, 6 + 1_000_000 // len(features))
     network.fit(
@@ -119,7 +129,36 @@ def fit_calibrator(
         seed,
         deadline,
     )
-    return calibrator
+    return dataclasses.replace(calibrator, shifts=_best_shifts(calibrator, sample))
+
+
+def _corrections(sample: list[Examples]) -> tuple[Array, Array, Array]:
+    """Each triple's label, and the offset and the weight that undo its chance of being drawn.
+
+    Offsets alone barely punish a high probability for a rarely drawn triple, which stands for many.
+    Weights alone would let a few such triples decide everything.
+    """
+    labels = np.concatenate([found.held_out for found in sample])
+    chances = np.concatenate([found.chances for found in sample])
+    weights = np.minimum(1 / chances, MOST_WEIGHT)
+    return labels, -np.log(chances * weights), np.where(labels, 1, weights)
+
+
+def _best_shifts(calibrator: Calibrator, sample: list[Examples]) -> Array:
+    """A shrunk network is too timid about the few likely triples. A rising curve corrects that."""
+    log_odds = np.concatenate([calibrator.mean_log_odds(found.candidates) for found in sample])
+    labels, offsets, weights = _corrections(sample)
+    knots, units = calibrator.knots, np.eye(len(KNOTS))
+    basis = np.column_stack([np.interp(log_odds, knots, unit) for unit in units])
+    prior = STIFFNESS * np.diff(units) @ np.diff(units).T + units
+    shifts = np.zeros(len(knots))
+    for _ in range(8):  # Newton's method.
+        fitted = 1 / (1 + np.exp(-log_odds - offsets - basis @ shifts))
+        slope = basis.T @ (weights * (fitted - labels)) + prior @ shifts
+        curvature = (basis.T * weights * fitted * (1 - fitted)) @ basis + prior
+        shifts -= np.linalg.solve(curvature, slope)
+    rising = np.maximum.accumulate(shifts + 0.8 * knots) - 0.8 * knots
+    return rising.astype(np.float32)  # As they are stored.
 
 
 def examples(

@@ -9,7 +9,7 @@ from torch.utils.dlpack import from_dlpack
 
 from kgsql.grounding.tables import PADDING, numbered_formulas
 from kgsql.inference.rulebook import concluded_facts, evidence_rules
-from kgsql.learning.formulas import Formulas, GroundedRules, Problem
+from kgsql.learning.formulas import Batch, Formulas, GroundedRules, Problem
 from kgsql.mining.catalog import MEASURED_ORIGINS
 from kgsql.store.database import Store
 from kgsql.store.graph import HAS_ROWS, TRIPLE, Graph, Numbering, triple_column
@@ -65,7 +65,8 @@ class Snapshot:
             Formulas(
                 torch.cat([torch.zeros(PADDING, 3, dtype=torch.int32), triples_of(atoms)]),
                 torch.cat([torch.tensor([0.0, 1.0]), shared_tensor(atoms["truth"])]),
-                *(shared_tensor(column) for column in formulas),
+                formulas.rows,
+                lambda: (Batch(*map(shared_tensor, frame)) for frame in formulas),
             ),
             GroundedRules(
                 rules["start_weight"].to_torch().float(),

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kgsql.learning.formulas import Problem, distance_to_satisfaction
+from kgsql.learning.formulas import Batch, Formulas, Problem, distance_to_satisfaction
 from kgsql.learning.models import Model
 from kgsql.learning.recipe import Recipe
 from kgsql.progress import track
@@ -100,23 +100,21 @@ class EStep:
         truths = torch.cat([problem.truths, taught[1][chosen]])
         batches = torch.randperm(len(facts), generator=random).split(self.recipe.batch)
         negatives = Negatives(problem, self.recipe.negatives)
-        open_formulas = problem.formulas.open[: 0 if weights is None else None]
-
-        def some(items: Tensor) -> Tensor:
-            """The batch's share of the items, and no more of them than it has facts."""
-            count = min(-(-len(items) // len(batches)), self.recipe.batch)
-            return items[torch.randint(max(len(items), 1), (count,), generator=random)]
+        formulas = problem.formulas.sample_open(0 if weights is None else len(facts), random)
+        false_facts = problem.false_facts
+        false_facts = false_facts[torch.randperm(len(false_facts), generator=random)[: len(facts)]]
 
         totals, done = torch.zeros(2, device=self.device), 0
-        for batch in track(batches, "epoch"):
+        for number, batch in enumerate(track(batches, "epoch")):
             self._gathered: list[tuple[Tensor, Tensor]] = []
+            share = slice(number, None, len(batches))
             drawn = negatives.draw(random)
             loss = self._data_loss(facts[batch], truths[batch], drawn, negatives.corrections[drawn])
-            if len(problem.false_facts):
-                loss = loss + self._truths(some(problem.false_facts)).sum()
+            if len(false_facts[share]):
+                loss = loss + functional.softplus(self._logits(false_facts[share])).sum()
             energy = loss.new_zeros(())
-            if weights is not None and len(open_formulas):
-                energy = self._energy(problem, some(open_formulas), weights)
+            if weights is not None and len(formulas.rules[share]):
+                energy = self._energy(problem.formulas, formulas.take(share), weights)
             (loss + ENERGY_WEIGHT * energy).backward()
             self._descend(facts[batch, 1].to(self.device))
             totals += torch.stack([loss, energy]).detach()
@@ -170,27 +168,25 @@ class EStep:
             + functional.logsigmoid(-self.model.logits(queries, wrong.T)).mean() * 10
         )
 
-    def _truths(self, facts: Tensor) -> Tensor:
+    def _logits(self, facts: Tensor) -> Tensor:
         relations = facts[:, 1].to(self.device).long()
         level = self.model.level.requires_grad_(False)  # Rules must not move the yardstick.
-        truths = self.model.truths(
+        logits = self.model.truth_logits(
             self._vectors(facts[:, 0]), relations, self._vectors(facts[:, 2])
         )
         level.requires_grad_(True)
-        return truths
+        return logits
 
-    def _energy(self, problem: Problem, chosen: Tensor, weights: Tensor) -> Tensor:
+    def _energy(self, formulas: Formulas, chosen: Batch, weights: Tensor) -> Tensor:
         """The sum of W * d over the chosen formulas. Only derived atoms take the model's truth."""
-        formulas = problem.formulas
-        atoms = torch.cat([formulas.premises[chosen], formulas.conclusions[chosen]], 1)
+        atoms = torch.cat([chosen.premises, chosen.conclusions], 1)
         derived = formulas.derived[atoms]
+        predicted = self._logits(formulas.atoms[atoms[derived]]).sigmoid()
         truths = formulas.stated[atoms].to(self.device)
-        truths = truths.masked_scatter(
-            derived.to(self.device), self._truths(formulas.atoms[atoms[derived]])
-        )
-        count = formulas.premises.shape[1]
+        truths = truths.masked_scatter(derived.to(self.device), predicted)
+        count = chosen.premises.shape[1]
         distances = distance_to_satisfaction(truths[:, :count], truths[:, count:])
-        return distances @ weights[formulas.rules[chosen]].to(self.device)
+        return distances @ weights[chosen.rules].to(self.device)
 
     @torch.no_grad()
     def _descend(self, relations: Tensor) -> None:

@@ -1,7 +1,9 @@
 """Ground formulas as tensors, and Łukasiewicz logic over them."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -23,64 +25,88 @@ def strength_of(weights: Tensor) -> Tensor:
     return 1 - torch.exp(-3 * weights)
 
 
-@dataclass(frozen=True)
-class Formulas:
-    """Formulas point at atoms and rules by position."""
+class Batch(NamedTuple):
+    """Some formulas. They point at atoms and rules by position."""
 
-    atoms: Tensor  # (atoms, 3): head, relation and tail.
-    stated: Tensor  # (atoms): the truth of a known or false fact, and NaN for a derived one.
     rules: Tensor  # (formulas)
     premises: Tensor  # (formulas, most premises)
     conclusions: Tensor  # (formulas, most conclusions)
+
+    @staticmethod
+    def joined(batches: Iterable["Batch"]) -> "Batch":
+        none = torch.zeros(0, 1, dtype=torch.int32)
+        columns = list(zip(*batches, strict=True))
+        return Batch(*map(torch.cat, columns)) if columns else Batch(none[:, 0], none, none)
+
+    def take(self, rows: Tensor | slice) -> "Batch":
+        return Batch(*(column[rows] for column in self))
+
+    def conclusion_counts(self) -> Tensor:
+        return (self.conclusions != FALSE).sum(1)
+
+
+@dataclass(frozen=True)
+class Formulas:
+    """The atoms are in memory. The formulas, which are many more, pass by in batches."""
+
+    atoms: Tensor  # (atoms, 3): head, relation and tail.
+    stated: Tensor  # (atoms): the truth of a known or false fact, and NaN for a derived one.
+    count: int
+    batches: Callable[[], Iterable[Batch]]
 
     @cached_property
     def derived(self) -> Tensor:
         return self.stated.isnan()
 
-    @cached_property
-    def conclusion_counts(self) -> Tensor:
-        return (self.conclusions != FALSE).sum(1)
-
-    @cached_property
-    def open(self) -> Tensor:
-        """The formulas whose distance depends on the embedding."""
-        worst = distance_to_satisfaction(
-            self.stated.nan_to_num(1)[self.premises], self.stated.nan_to_num(0)[self.conclusions]
+    def sample_open(self, most: int, random: torch.Generator) -> Batch:
+        """Up to so many of the formulas whose distance depends on the embedding, shuffled."""
+        share = most / max(sum(int(mask.sum()) for mask in self._open), 1)
+        drawn = Batch.joined(
+            batch.take(mask & (torch.rand(len(mask), generator=random) < share))
+            for batch, mask in zip(self.batches(), self._open, strict=True)
         )
-        unsure = self.derived[self.premises].any(1) | self.derived[self.conclusions].any(1)
-        return (unsure & (worst > 0)).nonzero()[:, 0]
+        return drawn.take(torch.randperm(len(drawn.rules), generator=random))
 
     def strengths(self, weights: Tensor) -> Tensor:
         """Each atom's best derivation, which is as strong as its weakest premise or rule.
 
         A constraint weakens the weakest of its premises, and so all that is derived from it.
         """
-        firmness = strength_of(weights)[self.rules]
+        firmness = strength_of(weights)
         strengths = self._derive(firmness, torch.ones_like(self.stated))
-        constraints = (self.conclusion_counts == 0).nonzero()[:, 0]
-        if not len(constraints):
-            return strengths
-        premises = self.premises[constraints].long()
-        held = strengths[premises]
-        weakest = held.amin(1, keepdim=True)
-        others = torch.cat([held, torch.ones_like(weakest)], 1).kthvalue(2, 1, True).values
-        opposition = torch.minimum(others, firmness[constraints, None]) * (held == weakest)
         opposed = torch.zeros_like(strengths)
-        opposed.scatter_reduce_(0, premises.flatten(), opposition.flatten(), "amax")
-        return self._derive(firmness, 1 - opposed)
+        for batch in self.batches():
+            constraints = batch.take(batch.conclusion_counts() == 0)
+            premises = constraints.premises.long()
+            held = strengths[premises]
+            weakest = held.amin(1, keepdim=True)
+            others = torch.cat([held, torch.ones_like(weakest)], 1).kthvalue(2, 1, True).values
+            opposition = others.minimum(firmness[constraints.rules, None]) * (held == weakest)
+            opposed.scatter_reduce_(0, premises.flatten(), opposition.flatten(), "amax")
+        return self._derive(firmness, 1 - opposed) if opposed.any() else strengths
+
+    @cached_property
+    def _open(self) -> list[Tensor]:
+        highest, lowest = self.stated.nan_to_num(1), self.stated.nan_to_num(0)
+        return [
+            (self.derived[premises].any(1) | self.derived[conclusions].any(1))
+            & (distance_to_satisfaction(highest[premises], lowest[conclusions]) > 0)
+            for _, premises, conclusions in self.batches()
+        ]
 
     def _derive(self, firmness: Tensor, ceilings: Tensor) -> Tensor:
-        definite = (self.conclusion_counts == 1) & self.derived[self.conclusions[:, 0]]
-        definite &= firmness > 0
-        premises, conclusions = self.premises[definite], self.conclusions[definite, 0].long()
-        limits = torch.minimum(firmness[definite], ceilings[conclusions])
-        strengths = self.stated.nan_to_num(0)
-        while True:
-            offered = torch.minimum(strengths[premises].amin(1), limits)
-            raised = strengths.scatter_reduce(0, conclusions, offered, "amax")
-            if torch.equal(raised, strengths):
-                return strengths
-            strengths = raised
+        strengths, changed = self.stated.nan_to_num(0), bool(firmness.any())
+        while changed:
+            changed = False
+            for batch in self.batches():
+                definite = (batch.conclusion_counts() == 1) & self.derived[batch.conclusions[:, 0]]
+                rules, premises, conclusions = batch.take(definite)
+                concluded = conclusions[:, 0].long()
+                limits = firmness[rules].minimum(ceilings[concluded])
+                offered = strengths[premises].amin(1).minimum(limits)
+                changed |= bool((offered > strengths[concluded]).any())
+                strengths.scatter_reduce_(0, concluded, offered, "amax")
+        return strengths
 
 
 @dataclass(frozen=True)
@@ -108,9 +134,9 @@ class Problem:
     @staticmethod
     def of_facts(entities: int, relations: int, facts: Tensor) -> "Problem":
         """True facts alone, with no rules."""
-        none, numbers = torch.zeros(0, 1, dtype=torch.int32), torch.zeros(0)
+        numbers = torch.zeros(0)
         padding = torch.zeros(2, 3, dtype=torch.int32), torch.tensor([0.0, 1.0])
-        formulas = Formulas(*padding, none[:, 0], none, none)
+        formulas = Formulas(*padding, 0, list)
         rules = GroundedRules(numbers, numbers.bool(), numbers.bool(), numbers)
         return Problem(
             entities, relations, facts, torch.ones(len(facts)), facts[:0], formulas, rules

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from kgsql.learning.formulas import TRUE, Formulas, Problem, slack
+from kgsql.learning.formulas import TRUE, Batch, Problem, slack
 
 GRID = 32  # Points at which an atom's truth is integrated.
 MOST_MENTIONS = 100_000  # Past this many, a sample of the atoms stands for all.
@@ -26,21 +26,18 @@ class Mentions:
     slopes: Tensor
 
     @staticmethod
-    def of(formulas: Formulas, as_premise: Tensor, as_conclusion: Tensor) -> "Mentions":
+    def of(formulas: Batch, as_premise: Tensor, as_conclusion: Tensor) -> "Mentions":
         """The masks are (formulas, atoms), and pick which places in each formula count."""
         atoms = torch.cat([formulas.premises, formulas.conclusions], 1)
         rows, places = torch.cat([as_premise, as_conclusion], 1).nonzero().T
-        count = len(formulas.stated)
-        keys = (rows * count + atoms[rows, places]).unique()
-        rows, picked = keys // count, keys % count
+        keys = (rows * 2**32 + atoms[rows, places]).unique()
+        rows, picked = keys // 2**32, keys % 2**32
         uses = atoms[rows] == picked[:, None]
         split = formulas.premises.shape[1]
         return Mentions(picked, rows, (uses[:, :split].sum(1) - uses[:, split:].sum(1)).float())
 
 
-def gradient_terms(
-    formulas: Formulas, mentions: Mentions, truths: Tensor, weights: Tensor
-) -> Tensor:
+def gradient_terms(formulas: Batch, mentions: Mentions, truths: Tensor, weights: Tensor) -> Tensor:
     """E[d] - d for each mention. Their sum over a rule's mentions is its weight's gradient.
 
     The expectation is over the one atom's truth, with density proportional to exp(-sum W * d).
@@ -65,24 +62,29 @@ class MStep:
     """
 
     def __init__(self, problem: Problem, paper: bool) -> None:
-        self.formulas, self.rules, self.paper = problem.formulas, problem.rules, paper
-        formulas = problem.formulas
-        count = len(formulas.stated)
-        share = min(1.0, MOST_MENTIONS / max(len(formulas.rules), 1))
-        counted = torch.rand(count, generator=torch.Generator().manual_seed(0)) < share
-        counted &= torch.arange(count) > TRUE
-        if paper:
-            premises = conclusions = counted & formulas.derived
-            as_premise = premises[formulas.premises]
-        else:
-            # A relation with no facts is no evidence for or against a rule.
-            conclusions = counted & torch.isin(formulas.atoms[:, 1], problem.facts[:, 1].unique())
-            constraints = formulas.conclusion_counts[:, None] == 0
-            as_premise = (counted & ~formulas.derived)[formulas.premises] & constraints
-            as_premise &= ~formulas.derived[formulas.premises].any(1, keepdim=True)
-        self.mentions = Mentions.of(formulas, as_premise, conclusions[formulas.conclusions])
-        self.answered = _answered(problem) & formulas.derived
-        self.mentioned_rules = formulas.rules[self.mentions.formulas].long()
+        formulas, self.rules, self.paper = problem.formulas, problem.rules, paper
+        self.derived = derived = formulas.derived
+        share = min(1.0, MOST_MENTIONS / max(formulas.count, 1))
+        counted = torch.rand(len(derived), generator=torch.Generator().manual_seed(0)) < share
+        counted[: TRUE + 1] = False
+        # A relation with no facts is no evidence for or against a rule.
+        has_facts = problem.facts[:, 1].bincount(minlength=problem.relations) > 0
+        as_conclusion = counted & (derived if paper else has_facts[formulas.atoms[:, 1]])
+
+        def places(batch: Batch) -> tuple[Tensor, Tensor]:
+            unsure = derived[batch.premises]
+            if paper:
+                telling = unsure
+            else:  # Only constraints on known facts.
+                telling = (batch.conclusion_counts()[:, None] == 0) & ~unsure.any(1, keepdim=True)
+            return counted[batch.premises] & telling, as_conclusion[batch.conclusions]
+
+        self.formulas = Batch.joined(
+            batch.take(torch.cat(places(batch), 1).any(1)) for batch in formulas.batches()
+        )
+        self.mentions = Mentions.of(self.formulas, *places(self.formulas))
+        self.answered = _answered(problem) & derived
+        self.mentioned_rules = self.formulas.rules[self.mentions.formulas].long()
         mentioned = self._sum(torch.ones(len(self.mentioned_rules)))
         self.sizes = torch.maximum(mentioned, self.rules.body_sizes * share) + PRIOR_ATOMS
 
@@ -98,9 +100,9 @@ class MStep:
         formulas = self.formulas
         truths = torch.where(self.answered, truths.clamp(max=UNLIKELY), truths)
         # Only formulas whose premises are known can tell for or against their rule.
-        known = ~formulas.derived[formulas.premises[self.mentions.formulas]].any(1)
+        known = ~self.derived[formulas.premises[self.mentions.formulas]].any(1)
         terms = gradient_terms(formulas, self.mentions, truths, weights) * known
-        silent = (formulas.derived & ~self.answered)[self.mentions.atoms]
+        silent = (self.derived & ~self.answered)[self.mentions.atoms]
         gradient = self._sum(terms * ~silent) + PRIOR * self._sum(terms * silent).clamp(max=0)
         return RATE * (gradient / self.sizes - PRIOR * (weights - self.rules.start_weights))
 

@@ -59,20 +59,21 @@ class Model(nn.Module):
         """The log-odds of truth for each query's score."""
         return (scores + self.answer_terms(queries)) * self.level[0].exp() + self.level[1]
 
-    def truths(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:
-        """The truth of each triple, from its vectors and its relation's row. Both ends agree."""
+    def truth_logits(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:
+        """The log-odds of each triple, by its vectors and its relation's row. Both ends agree."""
         queries = self.query(
             torch.cat([heads, tails]), torch.cat([2 * relations, 2 * relations + 1])
         )
         logits = self.logits(queries, self.pair_scores(queries, torch.cat([tails, heads])))
-        return logits.view(2, -1).mean(0).sigmoid()
+        return logits.view(2, -1).mean(0)
 
     @torch.no_grad()
     def truths_of(self, facts: Tensor) -> Tensor:
         """The truths of rows of head, relation and tail."""
         parts = facts.to(self.entities.device).long().split(4096)
         vectors = self.entities
-        return torch.cat([self.truths(vectors[p[:, 0]], p[:, 1], vectors[p[:, 2]]) for p in parts])
+        logits = [self.truth_logits(vectors[p[:, 0]], p[:, 1], vectors[p[:, 2]]) for p in parts]
+        return torch.cat(logits).sigmoid()
 
 
 def _complex(vectors: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """How to train on a graph, chosen from its size and density."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,8 @@ from kgsql.settings import Settings
 
 # Floating-point operations that training may take by default: in all, and for each fact.
 WORK, WORK_FOR_A_FACT = 2.4e13, 3e8
+WORK_FOR_A_SECOND = 1.5e10  # Of a time budget, most of which goes to other stages.
+FEWEST_EPOCHS, MOST_EPOCHS = 5, 60
 ENTITY_NUMBERS = 64_000_000  # The entity table's default size is at most this.
 
 # Sparse graphs give each vector few facts, so they need the stronger penalty.
@@ -36,13 +39,11 @@ class Recipe:
     @staticmethod
     def choose(settings: Settings, facts: int, entities: int) -> "Recipe":
         density, model = facts / entities, MODELS[settings.model_name]
-        width = 256
-        while width > 32 and (width * entities > ENTITY_NUMBERS or width > entities):
-            width //= 2
+        width, negatives = _sizes(settings, facts, entities)
         if settings.dim:
             width = settings.dim * model.numbers_in_a_dim
-        negatives = min(entities, 2048 if facts < 60_000 else 1024 if facts < 2_000_000 else 512)
-        epoch_work = 2 * facts * 6 * width * (negatives + 500)
+        negatives = min(entities, settings.negatives or negatives)
+        epochs = round(min(WORK, WORK_FOR_A_FACT * facts) / _epoch_work(facts, width, negatives))
         return Recipe(
             width=width,
             batch=min(
@@ -52,5 +53,24 @@ class Recipe:
             learning_rate=0.3 if facts < 60_000 else 0.4,
             penalty=float(np.interp(density, DENSITIES, PENALTIES[model.by_distance])),
             step_loss=min(max(0.0018 * density**2, 0.05), 0.5),
-            max_epochs=min(max(round(min(WORK, WORK_FOR_A_FACT * facts) / epoch_work), 5), 60),
+            max_epochs=min(max(epochs, FEWEST_EPOCHS), MOST_EPOCHS),
         )
+
+
+def _sizes(settings: Settings, facts: int, entities: int) -> tuple[int, int]:
+    """The width and the negatives. A small model that gets several epochs beats a large one."""
+    width, negatives = 256, 2048 if facts < 60_000 else 1024
+    while width > 32 and (width * entities > ENTITY_NUMBERS or width > entities):
+        width //= 2
+    work = min(WORK, (settings.time_budget or math.inf) * WORK_FOR_A_SECOND)
+    while FEWEST_EPOCHS * _epoch_work(facts, width, negatives) > work and negatives > 64:
+        if negatives > 2 * width:
+            negatives //= 2
+        else:
+            width //= 2
+    return width, negatives
+
+
+def _epoch_work(facts: int, width: int, negatives: int) -> int:
+    """Three products for each of a fact's two questions. All else costs as 500 negatives do."""
+    return 2 * facts * 6 * width * (negatives + 500)

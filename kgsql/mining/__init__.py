@@ -2,7 +2,7 @@
 
 DIALECTS = ("kgsql", "amie", "anyburl", "psl", "mln")
 ORIGINS = ("user", "mined", *DIALECTS[1:])
-VERDICTS = ("supported", "mixed", "contradicted", "untested")
+VERDICTS = ("supported", "mixed", "contradicted", "unconfirmed", "untested")
 
 
 def counted(rules: int) -> str:

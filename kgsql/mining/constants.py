@@ -49,7 +49,7 @@ class Traits(NamedTuple):
 
 
 def constant_rules(
-    graph: Graph, relations: Array, min_support: int, threads: int
+    graph: Graph, relations: Array, min_support: int, threads: int, deadline: float
 ) -> Iterator[RuleBatch]:
     fans, holders = graph.fans, graph.edges.targets
     owners = np.repeat(np.arange(len(fans.sizes), dtype=np.int32), fans.sizes)
@@ -72,7 +72,8 @@ def constant_rules(
         return rules[: _best_premises(traits, conclusions, quotas, having, min_support, rules)]
 
     if len(wanted):
-        rules = np.concatenate(in_threads(mine, list(np.unique(fans.steps[wanted])), threads))
+        steps = list(np.unique(fans.steps[wanted]))
+        rules = np.concatenate(in_threads(mine, steps, threads, deadline))
         yield from _batches(graph, *rules.T)
 
 

@@ -1,5 +1,7 @@
 """The mining stage: each family of rules, the thresholds, and the replacement of earlier rules."""
 
+import math
+import time
 from collections.abc import Iterator
 
 import polars as pl
@@ -10,16 +12,21 @@ from kgsql.mining import catalog
 from kgsql.mining.catalog import RuleBatch
 from kgsql.mining.closed import by_shape, closed_candidates
 from kgsql.mining.measure import measure, relation_sizes, with_ratios
-from kgsql.progress import log
+from kgsql.progress import log, part_of
 from kgsql.settings import Settings
 from kgsql.store.database import Store
 from kgsql.store.graph import Graph, Numbering
+from kgsql.store.resources import DUCKDB_SHARE
+
+WALKING_BYTES_FOR_A_FACT = 160
 
 
-def mine(store: Store, settings: Settings, engine: Engine | None = None) -> None:
+def mine(
+    store: Store, settings: Settings, engine: Engine | None = None, deadline: float = math.inf
+) -> None:
     """Replace the mined rules. A rule that is found again keeps its id and its weight.
 
-    `engine` holds the facts, if the store does not.
+    `engine` holds the facts, if the store does not. Closed rules are found whatever the deadline.
     """
     engine = engine or store
     concluded = sizes = relation_sizes(engine)
@@ -31,10 +38,19 @@ def mine(store: Store, settings: Settings, engine: Engine | None = None) -> None
     batches = []
     if settings.mine and len(concluded):
         longest = settings.max_body or (2 if settings.paper else None)
+        facts = int(sizes["facts"].sum())
+        constants = not settings.paper if settings.constants is None else settings.constants
+        if walking := constants or longest is None or longest > 2:
+            store.resources.require(
+                f"Mining paths and rules with constants among {facts:,} facts",
+                facts * WALKING_BYTES_FOR_A_FACT / (1 - DUCKDB_SHARE),
+                ", or mine only closed rules with --max-body 2 --no-constants",
+            )
         with written_join_order(store):
-            candidates = closed_candidates(engine, concluded, int(sizes["facts"].sum()), settings)
+            candidates = closed_candidates(engine, concluded, facts, settings)
             batches = measure(engine, list(by_shape(candidates, longest or 2)))
-        batches += _walked_rules(store, concluded, longest, settings)
+        if walking:
+            batches += _walked_rules(store, concluded, longest, constants, settings, deadline)
     good = _good_enough(settings)
     replace_mined(
         store, [RuleBatch(b.shape, with_ratios(b, sizes).rules.filter(good)) for b in batches]
@@ -60,13 +76,14 @@ def replace_mined(store: Store, batches: list[RuleBatch]) -> None:
 
 
 def _walked_rules(
-    store: Store, concluded: pl.DataFrame, longest: int | None, settings: Settings
+    store: Store,
+    concluded: pl.DataFrame,
+    longest: int | None,
+    constants: bool,
+    settings: Settings,
+    deadline: float,
 ) -> Iterator[RuleBatch]:
     """Long paths and rules with constants, which are found by walking the graph in memory."""
-    with_constants = not settings.paper if settings.constants is None else settings.constants
-    if not (with_constants or longest is None or longest > 2):
-        return
-
     # Compiled kernels take a moment to load, which closed rules alone do not need.
     from kgsql.mining.constants import constant_rules
     from kgsql.mining.paths import SHORTEST, affordable_length, path_rules
@@ -80,10 +97,12 @@ def _walked_rules(
     binary = relations[[relation not in unary for relation in relations]]
     if longest >= SHORTEST and len(binary):
         log.info("  following paths of up to %d facts", longest)
-        yield from path_rules(graph, binary, longest, threads)
-    if with_constants:
+        yield from path_rules(graph, binary, longest, threads, part_of(deadline, 0.7))
+    if constants:
         log.info("  finding rules with constants")
-        yield from constant_rules(graph, relations, settings.min_support, threads)
+        yield from constant_rules(graph, relations, settings.min_support, threads, deadline)
+    if time.monotonic() > deadline:
+        log.warning("The time budget ended mining early. `kgsql mine` finds every rule.")
 
 
 def _good_enough(settings: Settings) -> pl.Expr:

@@ -26,7 +26,9 @@ def affordable_length(graph: Graph) -> int:
     return min(MAX_BODY, max(SHORTEST, int(math.log(8000, mean_degree))))
 
 
-def path_rules(graph: Graph, relations: Array, longest: int, threads: int) -> Iterator[RuleBatch]:
+def path_rules(
+    graph: Graph, relations: Array, longest: int, threads: int, deadline: float
+) -> Iterator[RuleBatch]:
     """`relations` are the rows of the binary relations to conclude."""
     shares = np.sqrt(graph.relation_sizes[relations])
     samples = dict(zip(relations, np.ceil(FACTS_SEARCHED * shares / shares.sum()), strict=True))
@@ -39,7 +41,7 @@ def path_rules(graph: Graph, relations: Array, longest: int, threads: int) -> It
         paths = _frequent_paths(graph, facts, longest, random).head(most)["steps"].to_list()
         return _measured(graph, relation, paths, random)
 
-    rules = pl.concat(in_threads(mine, list(relations), threads))
+    rules = pl.concat(in_threads(mine, list(relations), threads, deadline))
     ids = dict(enumerate(graph.numbering.relations.tolist()))
     rules = rules.with_columns(
         inverses=pl.col("steps").list.eval(pl.element() % 2 == 1),

@@ -4,6 +4,8 @@ Rules that begin alike share the work through a trie. The kernel measures rules 
 and applies them when facts are scored.
 """
 
+import math
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar, cast
@@ -26,14 +28,21 @@ def kernel(function: F) -> F:
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
-def in_threads(job: Callable[[Any], T], items: Sequence[Any], threads: int) -> list[T]:
+def in_threads(
+    job: Callable[[Any], T], items: Sequence[Any], threads: int, deadline: float = math.inf
+) -> list[T]:
+    """The result for each item. After the deadline no job starts, except the first."""
     if len(items) == 1:
         return [job(items[0])]
+
+    def in_time(number: int) -> T | None:
+        return None if number and time.monotonic() > deadline else job(items[number])
+
     pool = ThreadPoolExecutor(threads)
     try:
-        return list(pool.map(job, items))
+        return [done for done in pool.map(in_time, range(len(items))) if done is not None]
     finally:
-        pool.shutdown(cancel_futures=True)  # So that Ctrl-C need not wait for the queue.
+        pool.shutdown(wait=False, cancel_futures=True)  # So that Ctrl-C need not wait.
 
 
 class Trie(NamedTuple):

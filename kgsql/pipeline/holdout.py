@@ -91,7 +91,12 @@ class HoldOut:
         return HoldOut(valid, facts, tables)
 
     def snapshot(
-        self, database: Database, numbering: Numbering, settings: Settings, mined: bool
+        self,
+        database: Database,
+        numbering: Numbering,
+        settings: Settings,
+        mined: bool,
+        deadline: float,
     ) -> Snapshot:
         """Mine, measure and ground again without the held-out facts."""
         log.info(f"Holding out {len(self.own):,} known facts to tune on, from the rules too.")
@@ -100,7 +105,7 @@ class HoldOut:
                 store.insert(table, rows)
             store.set_meta("digest:train", "without the hold-out")
             if mined:
-                miner.mine(store, settings)
+                miner.mine(store, settings, deadline=deadline)
             given.keep_figures_current(store)
             ground_scratch(store, settings)
             return Snapshot.of(store, numbering)

@@ -47,7 +47,10 @@ class Learned:
             parts["ranker"] = self.ranker.network.state_dict()
         if calibrator:
             parts["calibrator"] = calibrator.network.state_dict()
-            parts["calibrated"] = {"relations": torch.tensor(calibrator.relations)}
+            parts["calibrated"] = {
+                "relations": torch.tensor(calibrator.relations),
+                "shifts": torch.tensor(calibrator.shifts),
+            }
         rows = [
             (f"{part}.{name}", list(tensor.shape), _numbers(tensor).ravel())
             for part, named in parts.items()
@@ -90,7 +93,8 @@ class Learned:
         if summary["yardstick"]:
             calibrated = parts["calibrated"]["relations"].bool().numpy()
             yardstick = Yardstick(**summary["yardstick"])
-            calibrator = Calibrator(_network(parts["calibrator"]), yardstick, calibrated)
+            shifts = parts["calibrated"]["shifts"].numpy()
+            calibrator = Calibrator(_network(parts["calibrator"]), yardstick, calibrated, shifts)
         return Learned(numbering, summary["model"], model, parts["squares"], ranker, calibrator)
 
     def renumbered(self, numbering: Numbering, settings: Settings) -> "Learned":
@@ -116,7 +120,9 @@ class Learned:
         ranker = dataclasses.replace(ranker, network=ranker.network and moved(ranker.network))
         if calibrator:
             calibrated = calibrator.relations[relations] & (relations >= 0)
-            calibrator = Calibrator(moved(calibrator.network), calibrator.yardstick, calibrated)
+            calibrator = dataclasses.replace(
+                calibrator, network=moved(calibrator.network), relations=calibrated
+            )
         return Learned(numbering, self.model_name, model, squares, ranker, calibrator)
 
 

@@ -10,6 +10,7 @@ from kgsql.settings import Settings
 from kgsql.store import stages
 from kgsql.store.database import Database
 
+MINING_SHARE = 0.12  # Of a run's budget.
 TRAINING_SHARE = 0.6  # Of the time that is left of a run's budget after grounding.
 
 
@@ -25,7 +26,7 @@ def run(database: Database, settings: Settings, started: float, warm: bool = Fal
     if not due:
         log.info("Every stage is current.")
     if "mine" in due:
-        symbolic.mine(database, settings)
+        symbolic.mine(database, settings, part_of(deadline, MINING_SHARE))
     if "ground" in _due(database, settings):
         _ground(database, settings, deadline, warm)
     if "train" in _due(database, settings):
@@ -50,7 +51,7 @@ def train_afresh(database: Database, settings: Settings) -> None:
         states = stages.states(store, settings)
     if states["mine"] == "stale":
         log.info("The mined rules are stale, so mining comes first.")
-        symbolic.mine(database, settings)
+        symbolic.mine(database, settings, part_of(deadline, MINING_SHARE))
     if "ground" in _due(database, settings):
         log.info("The formulas are %s, so grounding comes first.", states["ground"])
         _ground(database, settings, deadline, warm=False)

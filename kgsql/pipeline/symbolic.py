@@ -1,5 +1,6 @@
 """The stages that work on rules alone: mining and grounding."""
 
+import math
 import time
 from typing import Any
 
@@ -13,11 +14,11 @@ from kgsql.store import stages
 from kgsql.store.database import Database, Store
 
 
-def mine(database: Database, settings: Settings) -> None:
+def mine(database: Database, settings: Settings, deadline: float = math.inf) -> None:
     """Replace the mined rules, in one transaction."""
     started = time.monotonic()
     with database.write() as store:
-        miner.mine(store, settings)
+        miner.mine(store, settings, deadline=deadline)
         _measure_given_rules(store)
         record_mining(store, settings, started)
 

@@ -21,7 +21,7 @@ from kgsql.pipeline.evaluate import record_figures
 from kgsql.pipeline.holdout import HoldOut, wanted_relations
 from kgsql.pipeline.learned import Learned
 from kgsql.pipeline.tuning import Outcome, Tuning, carry_on
-from kgsql.progress import log
+from kgsql.progress import log, part_of
 from kgsql.settings import Settings
 from kgsql.store import stages
 from kgsql.store.database import Database, Store
@@ -50,6 +50,11 @@ def train(
         carried = _carried(store, detail["basis"]) if warm else None
         if carried:
             earlier = Learned.read(store, settings.device)
+            removed = graph.numbering.select(
+                store,
+                "FROM kgsql_store.trained_facts "
+                "ANTI JOIN kgsql_store.known USING (head, relation, tail)",
+            )
         else:
             mined = _has_mined_rules(store)
             hold_out = HoldOut.of(store, settings, mined)
@@ -59,11 +64,13 @@ def train(
     log.info(f"Training {settings.model_name} on {len(graph.facts):,} facts ({device.type}).")
     if carried:
         detail |= carried
-        outcome = carry_on(whole, earlier, settings, deadline)
+        outcome = carry_on(whole, earlier, removed, settings, deadline)
     else:
         reduced = whole
         if len(hold_out.own):
-            reduced = hold_out.snapshot(database, graph.numbering, settings, mined)
+            reduced = hold_out.snapshot(
+                database, graph.numbering, settings, mined, part_of(deadline, 0.22)
+            )
         outcome = Tuning(whole, reduced, hold_out, wanted, settings, deadline).learn(
             checkpoint, resume
         )

@@ -14,7 +14,7 @@ from kgsql.inference.metrics import HeldOut
 from kgsql.inference.ranking import Example, Ranker
 from kgsql.inference.rulebook import Rulebook
 from kgsql.inference.scorer import FEWEST_FACTS_TO_LEARN, Scorer
-from kgsql.inference.snapshot import Snapshot
+from kgsql.inference.snapshot import Snapshot, triples_of
 from kgsql.learning.training import History, Trainer, new_model, recipe_for
 from kgsql.pipeline.checkpoint import Checkpoint
 from kgsql.pipeline.holdout import HoldOut
@@ -26,6 +26,7 @@ from kgsql.store.graph import Array, Graph
 FEWEST_TO_CALIBRATE_ON = 60
 FINISHING_SHARE = 0.3  # Of the epochs, which run once kgsql's own hold-out has served.
 REFRESH_EPOCHS = 2
+FORGETTING_PASSES = 3  # Over the removed facts, in each of those epochs.
 SCORES_FOR_A_CHECK = 4e7  # After each epoch.
 SCORES_FOR_FIGURES = 5e8
 
@@ -185,16 +186,23 @@ class Tuning:
         return facts.sample(count, seed=0)
 
 
-def carry_on(whole: Snapshot, earlier: Learned, settings: Settings, deadline: float) -> Outcome:
-    """A few more epochs from the stored embeddings and weights. The joint score stays as it is."""
+def carry_on(
+    whole: Snapshot, earlier: Learned, removed: pl.DataFrame, settings: Settings, deadline: float
+) -> Outcome:
+    """A few more epochs from the stored embeddings and weights. The joint score stays as it is.
+
+    The `removed` facts train as false ones, or the embedding would go on remembering them.
+    """
     graph = whole.graph
+    false_facts = [whole.problem.false_facts, *[triples_of(removed)] * FORGETTING_PASSES]
+    problem = dataclasses.replace(whole.problem, false_facts=torch.cat(false_facts))
     learned = earlier.renumbered(graph.numbering, settings)
     recipe = recipe_for(whole.problem, settings)
     trainer = Trainer(learned.model, recipe, settings, warm=True)
     for name, squares in trainer.e_step.squares.items():
         squares.copy_(learned.squares[name])
     weights = whole.grounded_rules["weight"].to_torch().to(torch.float32)
-    trainer.fit(whole.problem, weights, REFRESH_EPOCHS, deadline)
+    trainer.fit(problem, weights, REFRESH_EPOCHS, deadline)
     return Outcome(dataclasses.replace(learned, squares=trainer.e_step.squares), trainer.history)
 
 

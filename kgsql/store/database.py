@@ -10,7 +10,6 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +17,7 @@ import duckdb
 
 from kgsql.errors import KgsqlError
 from kgsql.progress import log
+from kgsql.store.resources import UNLIMITED, Resources
 
 if TYPE_CHECKING:
     import polars as pl
@@ -55,8 +55,10 @@ def read_sql(name: str) -> str:
 class Store:
     """An open connection. Keyword arguments of its methods are bound to `$name` in the SQL."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
-        self.connection = connection
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, resources: Resources = UNLIMITED
+    ) -> None:
+        self.connection, self.resources = connection, resources
 
     def run(self, sql: str, /, **values: Any) -> None:
         self.rows(sql, **values)
@@ -121,35 +123,13 @@ class Store:
         self.set_meta("format_version", str(FORMAT_VERSION))
 
 
-@dataclass(frozen=True)
-class Resources:
-    """What DuckDB may use. None leaves the choice to it."""
-
-    threads: int | None = None
-    memory_limit: str | None = None
-
-    def apply(self, store: Store) -> None:
-        # In Jupyter without ipywidgets the bar is off, and even setting it to false is an error.
-        if store.value("SELECT current_setting('enable_progress_bar')"):
-            store.run("SET enable_progress_bar = false")
-        if self.threads:
-            store.run(f"SET threads = {int(self.threads)}")
-        if self.memory_limit:
-            try:
-                store.run(f"SET memory_limit = {quote_text(self.memory_limit)}")
-            except duckdb.ParserException:
-                raise KgsqlError(
-                    f"--memory-limit is {self.memory_limit!r}. Give it a unit, such as 4GB."
-                ) from None
-
-
 class Database:
     """A file that is open only while it is used, or a connection that the caller keeps open."""
 
     def __init__(
         self,
         target: str | os.PathLike[str] | duckdb.DuckDBPyConnection,
-        resources: Resources = Resources(),
+        resources: Resources = UNLIMITED,
     ) -> None:
         if target == ":memory:":
             target = duckdb.connect()
@@ -193,8 +173,7 @@ class Database:
             duckdb.connect(config={"temp_directory": folder}) as connection,
             _explained_errors(self.name),
         ):
-            store = Store(connection)
-            self.resources.apply(store)
+            store = self._configured(connection)
             store.run(read_sql("schema"))
             yield store
 
@@ -203,7 +182,7 @@ class Database:
         """A bare connection, with no transaction and no check of the format."""
         with _explained_errors(self.name):
             if self.borrowed:
-                yield Store(self.borrowed)
+                yield Store(self.borrowed, self.resources)
                 return
             assert self.path
             if not (create or self.path.exists()):
@@ -212,10 +191,7 @@ class Database:
                     "or create it with `kgsql load FILE`."
                 )
             with _connect_when_free(self.path, read_only) as connection:
-                store = Store(connection)
-                store.run("SET python_enable_replacements = false")
-                self.resources.apply(store)
-                yield store
+                yield self._configured(connection)
 
     def version(self) -> object:
         """Changes when a write may have changed what the model answers."""
@@ -227,6 +203,16 @@ class Database:
                 "FROM kgsql_store.meta UNION ALL SELECT 'labels', sum(hash(labels))::VARCHAR "
                 "FROM kgsql_store.labels ORDER BY ALL"
             )
+
+    def _configured(self, connection: duckdb.DuckDBPyConnection) -> Store:
+        store = Store(connection, self.resources)
+        settings = self.resources.duckdb_settings() | {"python_enable_replacements": "false"}
+        # In Jupyter without ipywidgets the bar is off, and even setting it to false is an error.
+        if store.value("SELECT current_setting('enable_progress_bar')"):
+            settings["enable_progress_bar"] = "false"
+        for name, value in settings.items():
+            store.run(f"SET {name} = {quote_text(value)}")
+        return store
 
     def _check(self, store: Store) -> None:
         if not store.exists():

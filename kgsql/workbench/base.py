@@ -8,8 +8,9 @@ import duckdb
 
 from kgsql.settings import Settings
 from kgsql.store import stages
-from kgsql.store.database import Database, Resources
+from kgsql.store.database import Database
 from kgsql.store.names import resolve_relation
+from kgsql.store.resources import Resources
 
 
 class Commands:

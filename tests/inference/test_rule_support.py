@@ -11,7 +11,8 @@ from kgsql.inference.rulebook import Rulebook
 from kgsql.inference.snapshot import Snapshot
 from kgsql.logic.parser import parse_rule
 from kgsql.logic.tree import Constant
-from kgsql.store.graph import Numbering, single_chunk
+from kgsql.store import spool
+from kgsql.store.graph import Numbering
 
 
 def conclusions_of(rule, facts):
@@ -69,20 +70,21 @@ def test_facts_and_formulas_reach_pytorch_without_a_copy(bench, monkeypatch):
     bench.load(pl.DataFrame(chain, ["head", "relation", "tail"], orient="row"))
     bench.add_rules("skip(X, Z) :- next(X, Y), next(Y, Z).")
     bench.ground()
-    fetched = []
+    fetched, read = [], spool.Spool.__iter__
 
-    def spy(store, sql):
-        fetched.append(single_chunk(store, sql))
-        return fetched[-1]
+    def spy(formulas):
+        fetched.extend(read(formulas))
+        return iter(fetched)
 
-    monkeypatch.setattr("kgsql.grounding.tables.single_chunk", spy)
+    monkeypatch.setattr(spool, "ROWS_IN_A_BATCH", 2048)
+    monkeypatch.setattr(spool.Spool, "__iter__", spy)
     with bench.database.read() as store:
         snapshot = Snapshot.of(store, Numbering.of(store, derived=True))
-    formulas, facts = snapshot.problem.formulas, snapshot.graph.facts
-    assert formulas.premises.shape == (2999, 2)
-    assert formulas.rules.data_ptr() == fetched[0]["rule"].to_arrow().buffers()[1].address
-    premises = fetched[0]["premises"].to_arrow().values
-    assert formulas.premises.data_ptr() == premises.buffers()[1].address
+    batches, facts = list(snapshot.problem.formulas.batches()), snapshot.graph.facts
+    assert [batch.premises.shape for batch in batches] == [(2048, 2), (951, 2)]
+    for batch, frame in zip(batches, fetched, strict=True):
+        assert batch.rules.data_ptr() == frame["rule"].to_arrow().buffers()[1].address
+        assert batch.premises.data_ptr() == frame["premises"].to_arrow().values.buffers()[1].address
     triples = snapshot.graph.triples.to_arrow().values
     assert snapshot.problem.facts.data_ptr() == triples.buffers()[1].address
     assert snapshot.problem.truths.data_ptr() == facts["truth"].to_arrow().buffers()[1].address

@@ -3,7 +3,7 @@ import math
 import pytest
 import torch
 
-from kgsql.learning.formulas import FALSE, TRUE, Formulas, distance_to_satisfaction
+from kgsql.learning.formulas import FALSE, TRUE, Batch, Formulas, distance_to_satisfaction
 from kgsql.learning.m_step import Mentions, gradient_terms
 
 NAN = math.nan
@@ -12,7 +12,10 @@ NAN = math.nan
 def formulas_of(stated, rules, premises, conclusions):
     stated = torch.tensor([0.0, 1.0, *stated])
     atoms = torch.zeros(len(stated), 3, dtype=torch.int32)
-    return Formulas(atoms, stated, *map(torch.as_tensor, (rules, premises, conclusions)))
+    whole = Batch(*map(torch.as_tensor, (rules, premises, conclusions)))
+    # One formula in a batch, the last first, so that nothing can rely on seeing all at once.
+    batches = [whole.take(slice(n, n + 1)) for n in reversed(range(len(rules)))]
+    return Formulas(atoms, stated, len(rules), lambda: batches)
 
 
 def test_distances_worked_out_by_hand():
@@ -29,7 +32,7 @@ def test_the_gradient_agrees_with_numerical_integration(seed):
     conclusions = torch.randint(2, 8, (14, 2), generator=random)
     conclusions[::2, 1] = conclusions[::5, 0] = FALSE
     rules = torch.randint(3, (14,), generator=random)
-    formulas = formulas_of([NAN] * 6, rules, premises, conclusions)
+    formulas = Batch(rules, premises, conclusions)
     truths = torch.cat([torch.tensor([0.0, 1.0]), torch.rand(6, generator=random)])
     weights = 2 * torch.rand(3, generator=random)
 
@@ -66,3 +69,13 @@ def test_a_constraint_weakens_what_follows_from_the_fact_that_it_opposes():
     assert formulas.strengths(torch.ones(1))[3:].tolist() == pytest.approx(
         [math.exp(-3)] * 2, rel=1e-4
     )
+
+
+def test_the_energy_samples_only_formulas_that_the_embedding_can_change():
+    # Rule 0 has no derived atom, and rule 1 holds whatever the truth of atom 3.
+    formulas = formulas_of(
+        [1.0, NAN], [0, 1, *[2] * 400], [[2], [3], *[[2]] * 400], [[2], [2], *[[3]] * 400]
+    )
+    random = torch.Generator().manual_seed(0)
+    assert formulas.sample_open(1000, random).rules.tolist() == [2] * 400
+    assert 70 < len(formulas.sample_open(100, random).rules) < 130

@@ -1,16 +1,13 @@
-import runpy
-from pathlib import Path
-
 import pytest
+from synthetic import generate
 
 from kgsql import Workbench
 from kgsql.mining import closed, measure
 
 
 def check_planted_rules_are_found(bench, facts):
-    generator = runpy.run_path(Path(__file__).parents[2] / "benchmarks/synthetic.py")
-    known, hidden, planted = generator["generate"](facts, facts // 10, seed=1)
-    assert known.equals(generator["generate"](facts, facts // 10, seed=1)[0])
+    known, hidden, planted = generate(facts, facts // 10, seed=1)
+    assert known.equals(generate(facts, facts // 10, seed=1)[0])
     bench.load(known)
     mined = bench.mine(max_body=2, constants=False)
     found = mined.filter(mined["rule"].is_in(planted))
