@@ -54,7 +54,7 @@ class Program:
                 f"SELECT head, relation, tail FROM recurring.active\n"
                 f"WHERE {round_number} <= {rounds}"
             ),
-            "facts AS MATERIALIZED": both_ways_sql("so_far", "SELECT relation FROM premises"),
+            **self._fact_steps("so_far"),
             **self._size_steps(),
             "checked AS MATERIALIZED": (
                 f"SELECT CASE WHEN sum(size) > {self.max_formulas}\n"
@@ -69,11 +69,8 @@ class Program:
             )
         steps["new_facts"] = self._new_facts_sql("checked", "so_far")
         next_round = with_sql(steps, f"SELECT *, {round_number} FROM new_facts")
-        active = {
-            "active (head, relation, tail, round) USING KEY (head, relation, tail) AS": (
-                f"{self.seed_sql()}\nUNION ALL (\n{indented(next_round)}\n)"
-            )
-        }
+        # No USING KEY: its hash table cannot spill, and `new_facts` repeats no fact.
+        active = {"active": f"{self.seed_sql()}\nUNION ALL (\n{indented(next_round)}\n)"}
         query = "SELECT head, relation, tail, round FROM active WHERE round > 0"
         return with_sql(self._rule_steps() | active, query, "WITH RECURSIVE")
 
@@ -96,20 +93,24 @@ class Program:
 
     def _joins(self, rules: str) -> Iterator[tuple[Shape, Join]]:
         for n, shape in self._numbered():
-            yield shape, premise_join(shape, f"{rules}_{n}", "facts", None, sampled=False)
+            yield shape, premise_join(shape, f"{rules}_{n}", f"facts_{n}", None, sampled=False)
 
     def _rule_steps(self) -> dict[str, str]:
-        """`rules_1`, `rules_2`, ... for the oriented shapes, and all their `premises`."""
-        steps = {
+        """`rules_1`, `rules_2`, ... for the oriented shapes."""
+        return {
             f"rules_{n} AS MATERIALIZED": f"-- {shape.text}\n"
             + "\nUNION ALL\n".join(map(self._oriented_rules_sql, self._written[shape]))
             for n, shape in self._numbered()
         }
-        steps["premises AS MATERIALIZED"] = "\nUNION ALL ".join(
-            f"SELECT {atom.relation} AS relation FROM rules_{n}"
-            for n, shape in self._numbered()
-            for atom in shape.rule.premises
-        )
+
+    def _fact_steps(self, active: str, extra_columns: str = "") -> dict[str, str]:
+        """`facts_1`, ...: only what each shape's premises read, so that its joins hold no more."""
+        steps = {}
+        for n, shape in self._numbered():
+            read = " UNION ALL ".join(
+                f"SELECT {atom.relation} FROM rules_{n}" for atom in shape.rule.premises
+            )
+            steps[f"facts_{n} AS MATERIALIZED"] = both_ways_sql(active, read, extra_columns)
         return steps
 
     def _oriented_rules_sql(self, written: Shape) -> str:
@@ -124,18 +125,14 @@ class Program:
         )
 
     def _stored_steps(self, round: int) -> dict[str, str]:
-        return self._rule_steps() | {
-            "active AS MATERIALIZED": self.active_sql(round),
-            "facts AS MATERIALIZED": both_ways_sql(
-                "active", "SELECT relation FROM premises", ", round"
-            ),
-        }
+        active = {"active AS MATERIALIZED": self.active_sql(round)}
+        return self._rule_steps() | active | self._fact_steps("active", ", round")
 
     def _size_steps(self) -> dict[str, str]:
         """Steps that end in `sizes`: how many matches each rule has among the facts."""
         steps: dict[str, str] = {}
         for n, shape in self._numbered():
-            steps |= size_steps(shape, f"size_{n}", f"rules_{n}", "facts", self.max_formulas)
+            steps |= size_steps(shape, f"size_{n}", f"rules_{n}", f"facts_{n}", self.max_formulas)
         each = (f"SELECT rule_id, size FROM size_{n}" for n, _ in self._numbered())
         return steps | {"sizes": "\nUNION ALL ".join(each)}
 

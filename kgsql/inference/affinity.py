@@ -50,10 +50,10 @@ class Affinity:
 
     @torch.no_grad()
     def columns(self, step: int, entities: Array, answers: Array) -> Tensor:
-        """(pairs, 9): four columns from each end, and the cosine of the two vectors."""
+        """(pairs, 11): four columns from each end, and the two vectors' cosine and lengths."""
         ends = self._end(step, entities), self._end(step ^ 1, answers)
         size = CACHED_SCORES // self.model.entities.shape[1] // 2
-        parts = [self.model.entities.new_zeros(0, 9)]
+        parts = [self.model.entities.new_zeros(0, 11)]
         for start in range(0, len(entities), size):
             part = slice(start, start + size)
             vectors = self._vectors(answers[part]), self._vectors(entities[part])
@@ -71,6 +71,7 @@ class Affinity:
                     torch.linalg.vecdot(centres.index_select(0, rows), other) / length,
                 ]
             columns.append(torch.linalg.vecdot(*vectors) / (lengths[0] * lengths[1]))
+            columns += [(length + 1e-3).log() for length in lengths]
             parts.append(torch.stack(columns, 1))
         return torch.cat(parts).cpu()
 

@@ -9,11 +9,12 @@ from torch import Tensor
 
 from kgsql.inference import affinity, support
 from kgsql.inference.affinity import Affinity
+from kgsql.inference.regression import TraitRegression
 from kgsql.inference.rulebook import Rulebook
 from kgsql.inference.sides import Sides
 from kgsql.inference.support import OPEN, Questions, apply_rules
 from kgsql.learning.models import Model
-from kgsql.store.graph import Array, offsets_of
+from kgsql.store.graph import TRIPLE, Array, offsets_of
 
 _BEST = [*range(0, support.CLOSENESS, 4), support.STRENGTH, support.CONFIDENCE]
 _PLAIN = (support.PATHS_PLAIN, support.TRAITS_ASKED_PLAIN, support.TRAITS_ANSWER_PLAIN)
@@ -80,6 +81,13 @@ class Examiner:
         self.model, self.rulebook, self.graph = model, rulebook, rulebook.graph
         self.sides = Sides(self.graph)
         self.affinity = Affinity(model, self.sides)
+        self.regression = TraitRegression(self.graph)
+
+    def examine_triples(self, triples: pl.DataFrame) -> Candidates:
+        """Triples of one relation, along the step on which its probabilities are asked."""
+        head, relation, tail = (triples[column].to_numpy() for column in TRIPLE)
+        step = int(self.sides.step_of(relation[:1])[0])
+        return self.examine(step, *((tail, head) if step % 2 else (head, tail)))
 
     def examine(
         self, step: int, entities: Array, answers: Array, proposals: int = 0, floor: float = 0.0
@@ -108,6 +116,8 @@ class Examiner:
         pairs = np.stack([entities == answers, sides.linked(entities, answers)], 1)
         columns = (
             self.affinity.columns(step, entities, answers),
+            self.regression.columns(step, entities, answers),
+            self.regression.columns(step ^ 1, answers, entities),
             torch.from_numpy(sides.columns(step)[entities]),
             torch.from_numpy(sides.columns(step ^ 1)[answers]),
             torch.from_numpy(sides.relation_columns(step)).expand(len(entities), -1),

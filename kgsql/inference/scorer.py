@@ -71,10 +71,7 @@ class Scorer:
             for batch in group.iter_slices(CANDIDATES_AT_ONCE)
         ]
         for batch in track(batches, "scoring"):
-            head, relation, tail = (batch[column].to_numpy() for column in TRIPLE)
-            step = int(self.examiner.sides.step_of(relation[:1])[0])
-            pairs = (tail, head) if step % 2 else (head, tail)
-            scored.append(self.judge(self.examiner.examine(step, *pairs)))
+            scored.append(self.judge(self.examiner.examine_triples(batch)))
         return pl.concat(scored)
 
     def all_scores(self, entities: Array, step: int) -> dict[str, Tensor]:

@@ -95,20 +95,12 @@ def _judge(
     return pl.concat(judged)
 
 
-def _features(examiner: Examiner, facts: pl.DataFrame) -> tuple[pl.DataFrame, Tensor, int]:
-    """For facts of one relation: the distinct ones, their features, and the step asked."""
-    head, relation, tail = (facts[column].to_numpy() for column in TRIPLE)
-    step = int(examiner.sides.step_of(relation[:1])[0])
-    found = examiner.examine(step, *((tail, head) if step % 2 else (head, tail)))
-    return found.triples(), found.features, step
-
-
 def _suspicions(examiner: Examiner, network: Network, facts: pl.DataFrame) -> pl.DataFrame:
     if facts.is_empty():
         return SUSPICIONS.to_frame().drop("suggested_tail")
-    triples, features, step = _features(examiner, facts)
-    logits = network.outputs(features, step).mean(1)
-    return triples.with_columns(suspicion=logits.double().sigmoid().numpy())
+    found = examiner.examine_triples(facts)
+    logits = network.outputs(found.features, found.step).mean(1)
+    return found.triples().with_columns(suspicion=logits.double().sigmoid().numpy())
 
 
 def _fit(
@@ -125,9 +117,9 @@ def _fit(
         corrupted = _corrupted(graph, pl.concat([group] * copies), random)
         for wrong, examples in enumerate((group, corrupted)):
             if len(examples):
-                _, features, step = _features(examiner, examples)
-                steps, labels = (torch.full((len(features),), value) for value in (step, wrong))
-                columns.append((features, steps, labels.float()))
+                found = examiner.examine_triples(examples)
+                steps, labels = (torch.full((len(found),), value) for value in (found.step, wrong))
+                columns.append((found.features, steps, labels.float()))
     features, steps, labels = map(torch.cat, zip(*columns, strict=True))
     network = Network(features.shape[1], 2 * graph.relations)
 

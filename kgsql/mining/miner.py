@@ -16,9 +16,8 @@ from kgsql.progress import log, part_of
 from kgsql.settings import Settings
 from kgsql.store.database import Store
 from kgsql.store.graph import Graph, Numbering
-from kgsql.store.resources import DUCKDB_SHARE
 
-WALKING_BYTES_FOR_A_FACT = 160
+WALKING_BYTES_FOR_A_FACT = 300
 
 
 def mine(
@@ -43,7 +42,7 @@ def mine(
         if walking := constants or longest is None or longest > 2:
             store.resources.require(
                 f"Mining paths and rules with constants among {facts:,} facts",
-                facts * WALKING_BYTES_FOR_A_FACT / (1 - DUCKDB_SHARE),
+                facts * WALKING_BYTES_FOR_A_FACT,
                 ", or mine only closed rules with --max-body 2 --no-constants",
             )
         with written_join_order(store):

@@ -8,7 +8,7 @@ import duckdb
 
 from kgsql.errors import KgsqlError
 
-DUCKDB_SHARE = 0.5  # Of the limit. The rest is for what Python holds beside it.
+DUCKDB_SHARE = 0.65  # Of the limit. The rest is for what Python holds beside it.
 
 
 @dataclass(frozen=True)
