@@ -27,7 +27,12 @@ test-all: $(VENV)/.installed-all
 bench: $(VENV)/.installed
 	$(INSTALL) --editable '.[bench]'
 	$(BIN)/python benchmarks/commands.py $(DATA)/data/umls $(DATA)/data/codex-m
+	$(BIN)/python benchmarks/grounding.py $(DATA)/data/codex-s/train.tsv $(DATA)/reference/codex-s-wide.rules
+	$(BIN)/python benchmarks/grounding.py $(DATA)/data/codex-m/train.tsv $(DATA)/reference/codex-m.rules
+	$(BIN)/python benchmarks/mining.py $(DATA)/data/codex-m/train.tsv --amie-seconds 15.4 --amie-gb 1.8
+	$(BIN)/python benchmarks/mining.py $(DATA)/data/wn18rr/train.tsv --amie-seconds 8.8 --amie-gb 2.2
 	$(BIN)/python benchmarks/training.py $(DATA)/data/codex-s $(DATA)/data/wn18rr
+	$(BIN)/python benchmarks/race.py $(DATA)/data/codex-s
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	test -d $(VENV) || $(PYTHON) -m venv $(VENV)

@@ -5,11 +5,10 @@ python benchmarks/commands.py FOLDER_OR_DATABASE...
 
 import shutil
 import statistics
-import time
 from pathlib import Path
 
 import click
-from harness import command, show, workbench
+from harness import command, seconds_of, show, workbench
 
 from kgsql import Workbench
 
@@ -17,12 +16,7 @@ VIEWS = "SELECT view_name FROM duckdb_views() WHERE schema_name = 'kgsql' ORDER 
 
 
 def median_seconds(work, repeats: int = 5) -> float:
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return statistics.median(times)
+    return statistics.median(seconds_of(work) for _ in range(repeats))
 
 
 def reading_rows(bench: Workbench) -> list[dict]:

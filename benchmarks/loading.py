@@ -3,15 +3,9 @@
 python benchmarks/loading.py --triples 10000000
 """
 
-import os
-import subprocess
-import sys
-import tempfile
-import time
-from pathlib import Path
-
 import click
 import duckdb
+from harness import command, show, workbench
 
 # Tails are skewed, as in a real graph: a few entities are in very many facts.
 TRIPLES = """
@@ -30,17 +24,6 @@ FORMATS = {
 DIGEST = "SELECT count(*), sum(hash(head, relation, tail)) FROM ({})"
 
 
-def timed_load(source: Path, db: Path) -> tuple[float, float, float]:
-    """Seconds, seconds of CPU, and peak memory in GB."""
-    command = [Path(sys.executable).with_name("kgsql"), "load", source, "--db", db]
-    started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise click.ClickException(f"Loading {source.name} failed.")
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**20
-
-
 @click.command()
 @click.option("--triples", default=10_000_000, show_default=True)
 @click.option("--entities", type=int, help="[default: a tenth of the triples]")
@@ -49,22 +32,16 @@ def timed_load(source: Path, db: Path) -> tuple[float, float, float]:
 )
 def main(triples: int, entities: int | None, formats: tuple[str, ...]) -> None:
     generated = TRIPLES.format(triples=triples, entities=entities or max(1, triples // 10))
-    with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder) / f"triples.{name}" for name in formats]
-        with duckdb.connect() as plain:
-            for name, path in zip(formats, files, strict=True):
-                plain.execute(f"COPY ({generated}) TO '{path}' ({FORMATS[name]})")
-        # All loads come before the checks: a child's peak memory starts at its parent's.
-        figures = [timed_load(path, Path(f"{path}.duckdb")) for path in files]
-        expected = duckdb.sql(DIGEST.format(f"SELECT DISTINCT * FROM ({generated})")).fetchall()
-        for name, path, (seconds, cpu, memory) in zip(formats, files, figures, strict=True):
-            with duckdb.connect(f"{path}.duckdb", read_only=True) as loaded:
-                if loaded.sql(DIGEST.format("FROM kgsql.triples")).fetchall() != expected:
-                    raise click.ClickException(f"The facts loaded from {path.name} are wrong.")
-            click.echo(
-                f"{name:8} {triples:,} triples  {seconds:.1f} s  "
-                f"({cpu:.1f} s of CPU)  peak memory {memory:.2f} GB"
-            )
+    expected = duckdb.sql(DIGEST.format(f"SELECT DISTINCT * FROM ({generated})")).fetchall()
+    for name in formats:
+        with workbench() as bench:
+            source = bench.database.path.with_name(f"triples.{name}")
+            duckdb.execute(f"COPY ({generated}) TO '{source}' ({FORMATS[name]})")
+            cost = command(bench, "load", source)
+            with bench.database.read() as store:
+                if store.rows(DIGEST.format("FROM kgsql.triples")) != expected:
+                    raise click.ClickException(f"The facts loaded from {source.name} are wrong.")
+            show([{"format": name, "triples": triples} | cost._asdict()])
 
 
 if __name__ == "__main__":

@@ -4,11 +4,10 @@ python benchmarks/training.py FOLDER...      (needs the `bench` extra)
 """
 
 import logging
-import time
 
 import click
 import torch
-from harness import FOLDER, read_split, show, workbench
+from harness import FOLDER, read_split, seconds_of, show, workbench
 from pykeen.evaluation import RankBasedEvaluator
 from pykeen.models import RotatE
 from pykeen.training import SLCWATrainingLoop
@@ -16,19 +15,13 @@ from pykeen.triples import TriplesFactory
 
 from kgsql.inference.evaluation import within
 from kgsql.inference.metrics import HeldOut
-from kgsql.learning.recipe import Recipe
 from kgsql.pipeline.holdout import held_out_facts
 from kgsql.pipeline.scoring import read_scorer
 from kgsql.settings import Settings
 
 DIM, NEGATIVES, BATCH = 256, 64, 512
+MANY_NEGATIVES = 1024  # As by default on most graphs.
 PEER_FACTS, PEER_SCORES = 16_384, 2_000_000  # PyKEEN's rates are taken on this much work.
-
-
-def seconds_of(work) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
 
 
 def pykeen_rates(folder) -> tuple[float, float]:
@@ -57,12 +50,12 @@ def pykeen_rates(folder) -> tuple[float, float]:
     return part.num_triples / training, 2 * len(asked) / ranking
 
 
-def kgsql_rates(folder) -> tuple[float, float, float, int]:
-    """The same two rates, the FLOP/s of training's products, and its number of negatives."""
+def kgsql_rates(folder, negatives: int) -> tuple[float, float, float]:
+    """The same two rates, and the FLOP/s of training's three products."""
     with workbench() as bench:
         bench.load(folder)
         bench.mine(max_body=2, constants=False)
-        epochs = bench.train(model="rotate", dim=DIM, epochs=3)
+        epochs = bench.train(model="rotate", dim=DIM, negatives=negatives, epochs=3)
         with bench.database.read() as store:
             scorer = read_scorer(store, Settings(), None)
             test = within(scorer.graph, held_out_facts(store, "test"))
@@ -71,9 +64,7 @@ def kgsql_rates(folder) -> tuple[float, float, float, int]:
         lambda: HeldOut(test.facts, test).embedding_mrr(scorer.examiner.model, graph)
     )
     rate = len(graph.facts) / epochs["seconds"].mean()
-    recipe = Recipe.choose(Settings(model="rotate", dim=DIM), len(graph.facts), graph.entities)
-    flops = rate * 6 * recipe.batch_work / recipe.batch
-    return rate, 2 * len(test.facts) / ranking, flops, recipe.negatives
+    return rate, 2 * len(test.facts) / ranking, rate * 2 * 6 * negatives * 2 * DIM
 
 
 def bare_flops() -> float:
@@ -87,13 +78,14 @@ def main(folders):
     logging.getLogger("pykeen").setLevel(logging.ERROR)
     rows = []
     for folder in folders:
-        *ours, flops, negatives = kgsql_rates(folder)
-        jobs = (
-            f"training facts/s, {negatives} negatives against {NEGATIVES}",
-            "filtered queries/s",
-        )
-        rates = [*zip(jobs, ours, pykeen_rates(folder), strict=True)]
-        rates.append(("GFLOP/s, against torch.mm", flops / 1e9, bare_flops() / 1e9))
+        training, ranking = pykeen_rates(folder)
+        few, many = kgsql_rates(folder, NEGATIVES), kgsql_rates(folder, MANY_NEGATIVES)
+        rates = [
+            (f"training facts/s, {NEGATIVES} negatives", few[0], training),
+            (f"the same, kgsql with {MANY_NEGATIVES}", many[0], training),
+            ("its GFLOP/s, against torch.mm", many[2] / 1e9, bare_flops() / 1e9),
+            ("filtered queries/s", many[1], ranking),
+        ]
         rows += [
             {"graph": folder.name, "job": job, "kgsql": own, "peer": peer, "ratio": own / peer}
             for job, own, peer in rates

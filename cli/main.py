@@ -1,5 +1,8 @@
 """The `kgsql` command."""
 
+import gc
+import os
+import signal
 from typing import Any
 
 import click
@@ -12,6 +15,19 @@ from .demo import demo
 
 
 class Commands(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Run as a whole process."""
+        gc.set_threshold(200_000)  # Importing PyTorch makes a million objects, and no garbage.
+        try:
+            return super().__call__(*args, **kwargs)
+        except SystemExit as ending:
+            if isinstance(ending.__context__, click.Abort):
+                # All is rolled back by now, and Python would wait for the kernels' threads.
+                os._exit(128 + signal.SIGINT)
+            raise
+        finally:
+            gc.freeze()
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

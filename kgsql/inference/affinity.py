@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from kgsql.inference.caching import remembered
 from kgsql.inference.sides import Sides
 from kgsql.learning.models import Model
 from kgsql.store.graph import Array, expand, find
@@ -22,9 +23,10 @@ class Affinity:
 
     def __init__(self, model: Model, sides: Sides) -> None:
         self.model, self.sides, self.graph = model, sides, sides.graph
-        self._pool_vectors = functools.lru_cache(16)(lambda s: self._vectors(sides.pool(s)))
-        self._partitions = functools.lru_cache(max(4, 20_000_000 // self.graph.entities))(
-            lambda step: np.full(self.graph.entities, np.nan, np.float32)
+        self._pool_vectors = remembered(self._vectors_of_pool, 16)
+        entities = self.graph.entities
+        self._partitions = functools.lru_cache(max(4, 20_000_000 // entities))(
+            lambda step: np.full(entities, np.nan, np.float32)
         )
 
     @torch.no_grad()
@@ -99,6 +101,9 @@ class Affinity:
 
     def _queries(self, step: int, entities: Array) -> Tensor:
         return self.model.query(self._vectors(entities), self._rows(np.full(len(entities), step)))
+
+    def _vectors_of_pool(self, step: int) -> Tensor:
+        return self._vectors(self.sides.pool(step))
 
     def _vectors(self, entities: Array) -> Tensor:
         return self.model.entities.index_select(0, self._rows(entities))

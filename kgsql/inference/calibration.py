@@ -95,6 +95,7 @@ class Examples:
     candidates: Candidates
     held_out: Array
     chances: Array
+    proposed: Array  # Whether inference would find it.
 
 
 def calibrated_relations(graph: Graph, held_out: Graph, wanted: Array) -> Array:
@@ -212,7 +213,8 @@ def _examples_along(
     as_proposal = np.append(np.concatenate(chances)[order], 0)[at] * is_proposed
     as_noise = -np.expm1(-count * appeals[0][found.entities] * appeals[1][found.answers])
     chance = as_proposal + as_noise - as_proposal * as_noise
-    return Examples(found, held_out.holds(found.entities, step, found.answers), chance + 1e-12)
+    labels = held_out.holds(found.entities, step, found.answers)
+    return Examples(found, labels, chance + 1e-12, is_proposed)
 
 
 def _appeal(examiner: Examiner, step: int) -> Array:
@@ -233,7 +235,8 @@ def reliability(
 ) -> pl.DataFrame:
     """For each tenth of the range: its `facts`, their mean `probability`, and the `share_true`.
 
-    Only held-out facts can be seen to be true, so the share is scaled up by the yardstick.
+    It speaks of what inference proposes. Only held-out facts can be seen to be true, so the share
+    is scaled up by the yardstick.
     """
     rows = pl.concat(
         pl.DataFrame(
@@ -242,7 +245,7 @@ def reliability(
                 "true": found.held_out,
                 "others": ~found.held_out / found.chances,
             }
-        )
+        ).filter(found.proposed)
         for found in sample
     )
     weights = pl.col("true") + pl.col("others")

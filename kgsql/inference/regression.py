@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from kgsql.inference.caching import remembered
 from kgsql.store.graph import Array, Graph, expand, find, offsets_of
 
 MOST_TRAITS = 3072
@@ -36,7 +37,7 @@ class TraitRegression:
         held = np.concatenate([traits, len(chosen) + places[asks]])
         self._held = held[np.argsort(holders, kind="stable")].astype(np.int32)
         self._offsets = offsets_of(holders, graph.entities)
-        self._weights = functools.cache(self._solve)
+        self._weights = remembered(self._solve)
 
     def columns(self, step: int, entities: Array, answers: Array) -> Tensor:
         """(pairs, 5): for each ridge the prediction on two scales, and whether there is one."""

@@ -4,7 +4,6 @@ Paths and rules with constants are followed when a question is asked. Grounded r
 of any other shape, are applied beforehand, and their conclusions looked up.
 """
 
-import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from kgsql.compiler.joins import contains, rules_sql, written_join_order
 from kgsql.compiler.shapes import Shape
 from kgsql.compiler.sizes import premise_join
 from kgsql.grounding.tables import first_formulas, instances_sql
+from kgsql.inference.caching import remembered
 from kgsql.mining import constants
 from kgsql.mining.catalog import UNSEEN_FAILURES, shapes_where
 from kgsql.mining.walks import Trie
@@ -107,9 +107,9 @@ class Rulebook:
         )
         concluded = graph.numbering.relation_rows(rules["relations"].list.first())
         self._rules = rules.with_columns(relation=concluded)
-        self.paths = functools.cache(self._paths)
-        self.constants = functools.cache(self._constants)
-        self._by_shape = functools.cache(self._rules_by_shape)
+        self.paths = remembered(self._paths)
+        self.constants = remembered(self._constants)
+        self._by_shape = remembered(self._rules_by_shape)
 
     def _rules_by_shape(self, relation: int) -> list[tuple[str, pl.DataFrame]]:
         batches = self._rules.filter(relation=relation).partition_by("shape")

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from kgsql.inference.caching import remembered
 from kgsql.store.graph import Array, Graph, find
 
 POOL = 4096  # The most answers that a question's embedding scores are compared with.
@@ -17,8 +18,8 @@ class Sides:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.askers = np.bincount(graph.fans.steps, minlength=2 * graph.relations)
-        self.columns = functools.lru_cache(max(4, 4_000_000 // graph.entities))(self._columns)
-        self.pool = functools.cache(self._pool)
+        self.columns = remembered(self._columns, max(4, 4_000_000 // graph.entities))
+        self.pool = remembered(self._pool)
 
     def step_of(self, relations: Array) -> Array:
         """The direction in which each relation has fewer answers. Probabilities are asked so."""

@@ -23,7 +23,7 @@ from kgsql.learning.formulas import Problem
 from kgsql.learning.models import Model
 from kgsql.learning.recipe import Recipe
 from kgsql.learning.training import Trainer, new_model
-from kgsql.progress import track
+from kgsql.progress import part_of, track
 from kgsql.settings import Settings
 from kgsql.store.graph import TRIPLE, Array, Graph
 
@@ -54,7 +54,8 @@ def cross_examine(
         if time.monotonic() > deadline:
             break
         rest = Graph(graph.numbering, graph.facts.filter(folds != fold))
-        examiner = Examiner(_small_model(rest, settings, deadline), _sturdy_rules(rulebook, rest))
+        model = _small_model(rest, settings, part_of(deadline, 0.3))
+        examiner = Examiner(model, _sturdy_rules(rulebook, rest))
         network = network or _fit(
             examiner, graph, graph.facts.filter(folds == fold), random, deadline
         )

@@ -66,9 +66,7 @@ class Answerer:
             "rule_score",
             status=status,
         )
-        _count_unknown(
-            len(scores.filter(status="unknown_name")), len(scores), "triples", "no probability"
-        )
+        _count_unknown(scores["status"] == "unknown_name", "triples", "no probability")
         return triples.hstack(scores).with_columns(self._labels(ids))
 
     def questions(self, queries: pl.DataFrame) -> pl.DataFrame:
@@ -88,7 +86,13 @@ class Answerer:
 
     def predict(self, queries: pl.DataFrame, top: int) -> pl.DataFrame:
         questions = self.questions(queries)
-        _count_unknown(len(queries) - len(questions), len(queries), "queries", "no answers")
+        answerable = pl.int_range(1, len(queries) + 1, eager=True).is_in(
+            questions["query"].implode()
+        )
+        _count_unknown(~answerable, "queries", "no answers")
+        return self.answers(questions, top)
+
+    def answers(self, questions: pl.DataFrame, top: int) -> pl.DataFrame:
         answers = [_ANSWERS.to_frame(), *self.scorer.best_answers(questions, top, self.false_facts)]
         best = self.scorer.graph.numbering.to_ids(pl.concat(answers))
         scores = unopposed_scores(self.scorer, best)
@@ -120,6 +124,9 @@ def _spellings(names: pl.DataFrame) -> pl.DataFrame:
     return spellings.unique("text", keep="first").sort("text")
 
 
-def _count_unknown(unknown: int, total: int, rows: str, outcome: str) -> None:
-    if unknown:
-        log.warning(f"{unknown:,} of the {total:,} {rows} have an unknown name, and so {outcome}.")
+def _count_unknown(unknown: pl.Series, rows: str, outcome: str) -> None:
+    if unknown.any():
+        log.warning(
+            f"{unknown.sum():,} of the {len(unknown):,} {rows} have an unknown name, and so "
+            f"{outcome}. The first is number {unknown.arg_true()[0] + 1:,}."
+        )

@@ -12,6 +12,7 @@ from kgsql.inference.evidence import record_evidence
 from kgsql.inference.scorer import SCORES, Scorer
 from kgsql.inference.suspicion import cross_examine
 from kgsql.pipeline.holdout import wanted_relations
+from kgsql.pipeline.memory import with_room_to_learn
 from kgsql.pipeline.scoring import read_scorer
 from kgsql.progress import log, part_of, track
 from kgsql.settings import Settings
@@ -24,6 +25,7 @@ QUESTIONS_AT_ONCE = 20_000
 
 def infer(database: Database, settings: Settings, deadline: float = math.inf) -> None:
     started = time.monotonic()
+    database = with_room_to_learn(database, settings)
     with database.read() as store:
         scorer = read_scorer(store, settings, database.resources.threads)
         numbering = scorer.graph.numbering

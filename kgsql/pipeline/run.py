@@ -25,6 +25,10 @@ def run(database: Database, settings: Settings, started: float, warm: bool = Fal
     due = _due(database, settings)
     if not due:
         log.info("Every stage is current.")
+    if "train" in due and database.resources.memory_limit:
+        from kgsql.pipeline.memory import with_room_to_learn
+
+        with_room_to_learn(database, settings)  # A refusal should not wait for mining.
     if "mine" in due:
         symbolic.mine(database, settings, part_of(deadline, MINING_SHARE))
     if "ground" in _due(database, settings):

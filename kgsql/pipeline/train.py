@@ -20,6 +20,7 @@ from kgsql.pipeline.checkpoint import Checkpoint
 from kgsql.pipeline.evaluate import record_figures
 from kgsql.pipeline.holdout import HoldOut, wanted_relations
 from kgsql.pipeline.learned import Learned
+from kgsql.pipeline.memory import with_room_to_learn
 from kgsql.pipeline.tuning import Outcome, Tuning, carry_on
 from kgsql.progress import log, part_of
 from kgsql.settings import Settings
@@ -40,6 +41,7 @@ def train(
 ) -> None:
     """`resume` goes on from a checkpoint, and `warm` from the stored model if that still fits."""
     started = time.monotonic()
+    database = with_room_to_learn(database, settings)
     prepare_torch(database.resources.threads)
     device = device_of(settings)
     with database.read() as store:

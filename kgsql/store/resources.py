@@ -17,6 +17,7 @@ class Resources:
 
     threads: int | None = None
     memory_limit: str | None = None
+    reserved: float = 0.0  # Bytes that DuckDB must leave.
 
     @cached_property
     def memory(self) -> float:
@@ -35,7 +36,9 @@ class Resources:
     def duckdb_settings(self) -> dict[str, str]:
         settings = {"threads": str(int(self.threads))} if self.threads else {}
         if self.memory_limit:
-            settings["memory_limit"] = f"{int(self.memory * DUCKDB_SHARE)}B"
+            settings["memory_limit"] = (
+                f"{int(min(self.memory * DUCKDB_SHARE, self.memory - self.reserved))}B"
+            )
         return settings
 
     def require(self, job: str, needed: float, remedy: str = "") -> None:

@@ -48,9 +48,10 @@ class AnswerCommands(Commands):
             columns["tail"] = tail or "?"
         asked = _checked(pl.DataFrame([columns], dict.fromkeys(columns, pl.String)))
         answerer = self._answerer()
-        if answerer.questions(asked).is_empty():
+        questions = answerer.questions(asked)
+        if questions.is_empty():
             self._refuse(*asked.row(0))
-        return answerer.predict(asked, top)
+        return answerer.answers(questions, top)
 
     def score(self, triples: Any = None, **options: Any) -> pl.DataFrame:
         """One row for each triple of a file or a frame, in order. Keywords are those of `load`."""

@@ -12,7 +12,8 @@ import pytest
 
 from kgsql import KgsqlError, Workbench
 from kgsql.learning.e_step import EStep
-from kgsql.pipeline import checkpoint
+from kgsql.pipeline import checkpoint, symbolic
+from kgsql.settings import Settings
 
 INFERRED = "FROM inferred_facts ORDER BY head, relation, tail"
 # What each stage writes must agree with the summary that it records in the same transaction.
@@ -141,3 +142,19 @@ def test_a_killed_run_leaves_whole_stages(copy, seed):
         states = copy.status()["state"].to_list()
         assert states == sorted(states), "a stage is current after a stale one"
     assert set(copy.run()["state"]) == {"current"}
+
+
+def test_a_memory_limit_that_cannot_hold_is_refused_before_any_work(copy):
+    tight = Workbench(copy.database.path, memory_limit="1.5GB")
+    with pytest.raises(KgsqlError, match=r"needs about \d\.\d GB, and --memory-limit is 1GB"):
+        Workbench(copy.database.path, memory_limit="1GB").run(min_support=3)
+    assert set(copy.status()["state"]) == {"current"}
+    assert len(tight.train(epochs=1)) == 1
+
+
+def test_mining_past_its_deadline_keeps_the_closed_rules_and_says_so(copy, warnings):
+    closed = set(copy.mine(constants=False)["rule"])
+    symbolic.mine(copy.database, Settings(max_body=3), deadline=0)
+    hurried = set(copy.rules()["rule"])
+    assert "ended mining early" in warnings()
+    assert closed < hurried < set(copy.mine(max_body=3, constants=True)["rule"])
