@@ -2,8 +2,9 @@
 
 python benchmarks/grounding.py GRAPH/train.tsv FILE.rules      (needs `pip install clingo`)
 
-kgsql's time covers opening the file, writing both tables and closing it. clingo's covers only its
-semi-naive rounds, with the facts already loaded and every name an integer.
+kgsql's time covers opening the file, writing both tables and closing it; `open` is the same on a
+connection that stays open. clingo's covers only its semi-naive rounds, on its one thread, with the
+facts already loaded and every name an integer.
 """
 
 import logging
@@ -12,11 +13,13 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from itertools import product
 from pathlib import Path
 
 import click
 import clingo
+import duckdb
 
 from kgsql import Workbench
 from kgsql.logic.parser import parse_rule
@@ -31,10 +34,12 @@ def timed(work: Callable[[], object]) -> tuple[float, float]:
     return time.perf_counter() - wall, time.process_time() - cpu
 
 
-def run_kgsql(db: Path, rounds: int, threads: int | None) -> tuple[tuple[float, float], Counts]:
-    bench = Workbench(shutil.copy(db, db.with_name("copy.duckdb")), threads=threads)
+def run_kgsql(db: Path, rounds: int, opened: bool) -> tuple[tuple[float, float], Counts]:
+    copy = shutil.copy(db, db.with_name("copy.duckdb"))
     counts: Counts = []
-    return timed(lambda: counts.extend(bench.ground(rounds=rounds).rows())), counts
+    with duckdb.connect(copy) if opened else nullcontext(copy) as target:
+        bench = Workbench(target)
+        return timed(lambda: counts.extend(bench.ground(rounds=rounds).rows())), counts
 
 
 class ClingoProgram:
@@ -89,8 +94,7 @@ class ClingoProgram:
 @click.argument("rules", type=click.Path(exists=True, dir_okay=False))
 @click.option("--rounds", default=3, show_default=True)
 @click.option("--repeats", default=5, show_default=True, help="The median is reported.")
-@click.option("--threads", type=int, help="For kgsql. clingo grounds on one thread.")
-def main(facts: str, rules: str, rounds: int, repeats: int, threads: int | None) -> None:
+def main(facts: str, rules: str, rounds: int, repeats: int) -> None:
     logging.getLogger("kgsql").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as folder:
         db = Path(folder) / "kg.duckdb"
@@ -99,7 +103,8 @@ def main(facts: str, rules: str, rounds: int, repeats: int, threads: int | None)
         bench.add_rules(rules)
         peer = ClingoProgram(bench, rounds)
         runs = {
-            "kgsql": [run_kgsql(db, rounds, threads) for _ in range(repeats)],
+            "kgsql": [run_kgsql(db, rounds, False) for _ in range(repeats)],
+            "open": [run_kgsql(db, rounds, True) for _ in range(repeats)],
             "clingo": [peer.run() for _ in range(repeats)],
         }
     walls = {}

@@ -1,6 +1,5 @@
 """What the benchmarks share: a database to throw away, a timed process, and the printed table."""
 
-import os
 import sys
 import tempfile
 import time
@@ -28,12 +27,17 @@ def workbench(keep: Path | None = None) -> Iterator[Workbench]:
         yield Workbench(path)
 
 
+def program(bench: Workbench, *arguments: object) -> list[str]:
+    """A `kgsql` command on the bench's database."""
+    executable = Path(sys.executable).with_name("kgsql")
+    return ["env", f"KGSQL_DB={bench.database.path}", *map(str, (executable, *arguments))]
+
+
 def command(bench: Workbench, *arguments: object) -> Cost:
-    """Run `kgsql` as a whole process."""
-    program = [Path(sys.executable).with_name("kgsql"), *arguments]
-    code, cost = measure(program, os.environ | {"KGSQL_DB": str(bench.database.path)})
+    """Run it as a whole process."""
+    code, cost = measure(program(bench, *arguments))
     if code:
-        raise click.ClickException(f"{program} failed")
+        raise click.ClickException(f"kgsql {arguments[0]} failed")
     return cost
 
 

@@ -47,7 +47,9 @@ class Model(nn.Module):
 
     def pair_scores(self, queries: Tensor, answers: Tensor) -> Tensor:
         """The score of each query for its own answer, without the query's own term."""
-        return torch.linalg.vecdot(queries, answers) + self.answer_terms(answers)
+        if self.by_distance:  # The answer's own term, in the same product.
+            queries = queries.sub(answers, alpha=0.5)
+        return torch.linalg.vecdot(queries, answers)
 
     def all_scores(self, queries: Tensor, answers: Tensor) -> Tensor:
         """(queries, answers), without the queries' own terms, which change no ranking."""

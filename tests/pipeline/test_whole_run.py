@@ -155,6 +155,16 @@ def test_refresh_goes_on_with_new_entities_and_without_removed_facts(copy, famil
     assert copy.sql("SELECT count(*) FROM suspect_facts WHERE suspicion IS NULL").item() == 0
 
 
+def test_refresh_forgets_removed_facts(copy, families, tmp_path):
+    removed = families[0].filter(relation="worksFor").sample(8, seed=0)
+    before = copy.score(removed)["embedding_score"]
+    families[0].join(removed, TRIPLE, "anti").write_csv(tmp_path / "new.csv")
+    copy.load(tmp_path / "new.csv", name="facts.tsv", replace=True)
+    copy.refresh()
+    # Merely leaving them out of two epochs lowers it by 0.06.
+    assert copy.score(removed)["embedding_score"].mean() < before.mean() - 0.15
+
+
 def test_the_commands_print_rows(trained):
     rows = json.loads(cli(trained, "predict", "Lima", "locatedIn", "?", "--format", "json").stdout)
     assert list(rows[0]) == ["query", *TRIPLE, "rank", "score", "probability"]
