@@ -18,14 +18,20 @@ class Commands(click.Group):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Run as a whole process."""
         gc.set_threshold(200_000)  # Importing PyTorch makes a million objects, and no garbage.
+        interrupts = []
+
+        def interrupt(*_: object) -> None:
+            interrupts.append(True)
+            raise KeyboardInterrupt
+
+        signal.signal(signal.SIGINT, interrupt)
         try:
             return super().__call__(*args, **kwargs)
-        except SystemExit as ending:
-            if isinstance(ending.__context__, click.Abort):
-                # All is rolled back by now, and Python would wait for the kernels' threads.
-                os._exit(128 + signal.SIGINT)
-            raise
         finally:
+            # By now all is rolled back. Python would wait for the kernels' threads, and print
+            # whatever error a library has made of the interrupt.
+            if interrupts:
+                os._exit(128 + signal.SIGINT)
             gc.freeze()
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -264,6 +264,10 @@ def _explained_errors(name: str) -> Iterator[None]:
         yield
     except duckdb.InterruptException:
         raise KeyboardInterrupt from None
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":  # How DuckDB reports Ctrl-C while it runs.
+            raise KeyboardInterrupt from None
+        raise
     except duckdb.OutOfMemoryException as error:
         raise KgsqlError(
             f"{name}: {str(error).splitlines()[0]}\n"

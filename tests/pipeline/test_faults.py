@@ -4,6 +4,7 @@ import random
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -120,9 +121,17 @@ def test_ctrl_c_stops_training_and_keeps_the_results(copy):
     next(line for line in process.stderr if "epoch" in line)
     process.send_signal(signal.SIGINT)
     _, message = process.communicate(timeout=20)
-    assert process.returncode
+    assert process.returncode == 130
     assert "Traceback" not in message
     assert set(copy.status()["state"]) == {"current"}
+
+
+def test_ctrl_c_in_a_query_is_a_keyboard_interrupt(copy):
+    threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt), copy.database.write() as store:
+        store.clear("inferred_facts")
+        store.frame("SELECT sum(hash(n)) FROM range(1_000_000_000_000) AS numbers(n)")
+    assert len(copy.sql(INFERRED))
 
 
 @pytest.mark.slow
