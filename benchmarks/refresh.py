@@ -1,4 +1,4 @@
-"""A full run, and then `refresh` after 1% of the facts has changed.
+"""A full run, `refresh` after 1% of the facts has changed, and training afresh on those facts.
 
     python benchmarks/refresh.py FOLDER
 
@@ -31,6 +31,7 @@ def main(folder, keep):
             facts.write_csv(source, **AS_TSV)
             show([{"job": job[0]} | command(bench, *job)._asdict() | held_out_figures(bench)])
         show([{"job": "refresh with no change"} | command(bench, "refresh")._asdict()])
+        show([{"job": "train"} | command(bench, "train")._asdict() | held_out_figures(bench)])
 
 
 if __name__ == "__main__":
