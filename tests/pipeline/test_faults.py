@@ -127,10 +127,15 @@ def test_ctrl_c_stops_training_and_keeps_the_results(copy):
 
 
 def test_ctrl_c_in_a_query_is_a_keyboard_interrupt(copy):
-    threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
-    with pytest.raises(KeyboardInterrupt), copy.database.write() as store:
-        store.clear("inferred_facts")
-        store.frame("SELECT sum(hash(n)) FROM range(1_000_000_000_000) AS numbers(n)")
+    def endless_write():
+        with copy.database.write() as store:
+            store.clear("inferred_facts")
+            threading.Timer(1, signal.raise_signal, [signal.SIGINT]).start()
+            store.arrow("SELECT sum(hash(n)) FROM range(100_000_000_000) AS numbers(n)")
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+    with pytest.raises(KeyboardInterrupt):
+        endless_write()
     assert len(copy.sql(INFERRED))
 
 
