@@ -1,5 +1,6 @@
 import bz2
 import csv
+import functools
 import gzip
 import io
 import json
@@ -12,6 +13,9 @@ import pytest
 
 from kgsql import KgsqlError
 from kgsql.sources import records
+
+# Without a time in the header, every worker collects the same test ids.
+gzipped = functools.partial(gzip.compress, mtime=0)
 
 ROWS = [("Ann Lee", "knows", "José", 0.5), ("José", "code", "007", 1), ("nan", "knows", "NULL", 0)]
 CLEAN = "head,relation,tail,truth\nAnn Lee,knows,José,0.5\nJosé,code,007,1\nnan,knows,NULL,0\n"
@@ -45,10 +49,10 @@ SAVED_AS = {
     "two names for a role.csv": "source,confidence,head,relation,tail,truth\n"
     + "".join(f"wiki,0.3,{line}\n" for line in BODY.splitlines()),
     "odd [1]*.csv": CLEAN,
-    "packed.csv.gz": gzip.compress(CLEAN.encode()),
+    "packed.csv.gz": gzipped(CLEAN.encode()),
     "packed.csv.bz2": bz2.compress(CLEAN.encode()),
     "lines.jsonl": JSON_LINES,
-    "lines.ndjson.gz": gzip.compress(JSON_LINES.encode()),
+    "lines.ndjson.gz": gzipped(JSON_LINES.encode()),
     "lines without a suffix": JSON_LINES,
 }
 
@@ -75,7 +79,7 @@ def test_a_glob_is_one_source_of_several_formats(graph, write):
     assert graph.rows("SELECT file, line FROM kgsql.skipped_rows") == [("parts/1.csv", 3)]
 
 
-@pytest.mark.parametrize("content", [CLEAN.encode(), gzip.compress(JSON_LINES.encode())])
+@pytest.mark.parametrize("content", [CLEAN.encode(), gzipped(JSON_LINES.encode())])
 def test_standard_input_is_recognised_by_its_content(graph, monkeypatch, content):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content)))
     graph.load("-")
@@ -161,7 +165,7 @@ def test_a_list_of_names_that_may_be_pairs_is_doubted(graph, write, warnings):
         ("a.csv", "a,b\n", r"--relation NAME"),
         ("a.csv", "é,r,b\n".encode("cp1252"), r"not utf-8 text.*--encoding"),
         ("a.csv", "a,r,b\n".encode("utf-16-le"), r"NUL bytes.*--encoding utf-16"),
-        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-12], r"Cannot read a.csv.gz"),
+        ("a.csv.gz", gzipped(CLEAN.encode())[:-12], r"Cannot read a.csv.gz"),
         ("a.parquet", b"PAR1 cut short", r"Cannot read a.parquet"),
         ("a.xlsx", b"PK", r"Save the sheet as CSV"),
         ("a.jsonl", '{"head": "a"}\n{"head"\n', r"a.jsonl:2: this line is not a JSON object"),
