@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kgsql import KgsqlError
-from kgsql.mining import DIALECTS, ORIGINS, VERDICTS, counted
 from kgsql.progress import log
 from kgsql.review import EXAMPLES_SHOWN
+from kgsql.rules import DIALECTS, ORIGINS, VERDICTS, counted
 from kgsql.spark import ENGINES
 
 from .output import print_rows, top_option

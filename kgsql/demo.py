@@ -77,7 +77,7 @@ def check_empty_or_demo(database: Database, known: pl.DataFrame) -> None:
 
 def recovery(store: Store, hidden: pl.DataFrame) -> pl.DataFrame:
     with store.using(kgsql_hidden_facts=hidden):
-        return store.frame(read_sql("demo_recovery"))
+        return store.frame(read_sql("review/demo_recovery"))
 
 
 def _frame(facts: list[Fact]) -> pl.DataFrame:

@@ -8,8 +8,8 @@ from kgsql.compiler.shapes import Shape
 from kgsql.errors import KgsqlError
 from kgsql.grounding.rgig import TooManyFormulas, program_of
 from kgsql.logic.text import shorten
-from kgsql.mining import catalog
 from kgsql.progress import log
+from kgsql.rules import catalog
 from kgsql.settings import Settings
 from kgsql.store.database import Store
 

@@ -10,8 +10,8 @@ import polars as pl
 from kgsql.compiler.engine import Engine
 from kgsql.compiler.joins import FREE_JOIN_ORDER, KEEP_JOIN_ORDER, written_join_order
 from kgsql.compiler.rounds import TOO_MANY_FORMULAS, Program
-from kgsql.mining.catalog import MEASURED_ORIGINS, shapes_where
-from kgsql.mining.listing import with_ids
+from kgsql.rules.catalog import MEASURED_ORIGINS, shapes_where
+from kgsql.rules.listing import with_ids
 from kgsql.settings import Settings
 from kgsql.store.database import Store
 

@@ -7,7 +7,7 @@ import polars as pl
 from kgsql.compiler.joins import Join, rules_sql, triple_columns, written_join_order
 from kgsql.compiler.shapes import Shape
 from kgsql.logic.tree import Atom
-from kgsql.mining.catalog import shapes_where
+from kgsql.rules.catalog import shapes_where
 from kgsql.store.database import Store
 from kgsql.store.spool import Spool
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from kgsql.compiler.joins import Join, rules_sql, written_join_order
-from kgsql.mining.catalog import shapes_where
+from kgsql.rules.catalog import shapes_where
 from kgsql.store.database import Store
 from kgsql.store.graph import TRIPLE
 

@@ -8,8 +8,8 @@ from kgsql.compiler.joins import Join, rules_sql, triple_columns, written_join_o
 from kgsql.compiler.shapes import Shape
 from kgsql.grounding.tables import first_formulas
 from kgsql.logic.tree import Atom
-from kgsql.mining.catalog import shapes_where
 from kgsql.progress import track
+from kgsql.rules.catalog import shapes_where
 from kgsql.store.database import Store, read_sql
 from kgsql.store.graph import TRIPLE
 
@@ -32,7 +32,7 @@ def record_evidence(store: Store, inferred: pl.DataFrame) -> None:
     with written_join_order(store):
         for instances in track([*_formulas(store), *_matches(store)], "finding evidence"):
             store.run(f"INSERT INTO kgsql_instances {instances}")
-    store.run(read_sql("name_evidence"))
+    store.run(read_sql("inference/name_evidence"))
     store.run("DROP TABLE kgsql_citations; DROP TABLE kgsql_instances")
 
 

@@ -15,8 +15,8 @@ from kgsql.compiler.sizes import premise_join
 from kgsql.grounding.tables import first_formulas, instances_sql
 from kgsql.inference.caching import remembered
 from kgsql.mining import constants
-from kgsql.mining.catalog import UNSEEN_FAILURES, shapes_where
 from kgsql.mining.walks import Trie
+from kgsql.rules.catalog import UNSEEN_FAILURES, shapes_where
 from kgsql.store.database import Store
 from kgsql.store.graph import Array, Edges, Graph
 

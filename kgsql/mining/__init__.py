@@ -1,9 +1,1 @@
 """Finding rules: closed rules, paths and rules with constants."""
-
-DIALECTS = ("kgsql", "amie", "anyburl", "psl", "mln")
-ORIGINS = ("user", "mined", *DIALECTS[1:])
-VERDICTS = ("supported", "mixed", "contradicted", "unconfirmed", "untested")
-
-
-def counted(rules: int) -> str:
-    return "1 rule" if rules == 1 else f"{rules:,} rules"

@@ -7,7 +7,7 @@ import polars as pl
 from kgsql.compiler.engine import Engine
 from kgsql.compiler.shapes import Shape, X, Y
 from kgsql.logic.tree import Atom, Rule
-from kgsql.mining.catalog import RuleBatch
+from kgsql.rules.catalog import RuleBatch
 from kgsql.settings import Settings
 from kgsql.store.database import read_sql
 
@@ -23,7 +23,9 @@ def closed_candidates(
     concluded = concluded.with_columns(by_tail=pl.col("tails") > pl.col("heads"))
     limits = {"probes": PROBES, "stride": 1 + facts // FACTS_BOUNDED}
     with engine.using(kgsql_concluded=concluded):
-        return engine.frame(read_sql("closed_rules").format(**limits, **settings.of_stage("mine")))
+        return engine.frame(
+            read_sql("mining/closed_rules").format(**limits, **settings.of_stage("mine"))
+        )
 
 
 def by_shape(candidates: pl.DataFrame, max_body: int) -> Iterator[RuleBatch]:

@@ -13,8 +13,8 @@ import polars as pl
 
 from kgsql.compiler.shapes import Shape, X
 from kgsql.logic.tree import Atom, Constant, Rule
-from kgsql.mining.catalog import UNSEEN_FAILURES, RuleBatch
 from kgsql.mining.walks import in_threads, kernel
+from kgsql.rules.catalog import UNSEEN_FAILURES, RuleBatch
 from kgsql.store.graph import Array, Graph, offsets_of
 
 RULES_FOR_A_HOLDER = 3  # A trait that more entities hold keeps more rules, ...

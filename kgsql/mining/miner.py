@@ -8,11 +8,11 @@ import polars as pl
 
 from kgsql.compiler.engine import Engine
 from kgsql.compiler.joins import written_join_order
-from kgsql.mining import catalog
-from kgsql.mining.catalog import RuleBatch
 from kgsql.mining.closed import by_shape, closed_candidates
-from kgsql.mining.measure import measure, relation_sizes, with_ratios
 from kgsql.progress import log, part_of
+from kgsql.rules import catalog
+from kgsql.rules.catalog import RuleBatch
+from kgsql.rules.statistics import measure, relation_sizes, with_ratios
 from kgsql.settings import Settings
 from kgsql.store.database import Store
 from kgsql.store.graph import Graph, Numbering

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from kgsql.compiler.shapes import Shape
-from kgsql.mining.catalog import RuleBatch
 from kgsql.mining.walks import Scratch, Trie, fan, in_threads, kernel, walk
+from kgsql.rules.catalog import RuleBatch
 from kgsql.settings import MAX_BODY
 from kgsql.store.graph import Array, Edges, Graph, expand
 

@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from kgsql.inference.scorer import FEWEST_FACTS_TO_LEARN
 from kgsql.inference.snapshot import Snapshot
-from kgsql.mining import given, miner
+from kgsql.mining import miner
 from kgsql.pipeline.symbolic import ground_scratch
 from kgsql.progress import log
+from kgsql.rules import user_rules
 from kgsql.settings import Settings
 from kgsql.store.database import Database, Store, quote_text
 from kgsql.store.graph import Array, Numbering
@@ -106,6 +107,6 @@ class HoldOut:
             store.set_meta("digest:train", "without the hold-out")
             if mined:
                 miner.mine(store, settings, deadline=deadline)
-            given.keep_figures_current(store)
+            user_rules.keep_figures_current(store)
             ground_scratch(store, settings)
             return Snapshot.of(store, numbering)

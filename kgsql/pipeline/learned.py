@@ -40,7 +40,7 @@ class Learned:
             vector=steps[0::2],
             inverse_vector=steps[1::2],
         )
-        store.run(read_sql("embedding_views"))
+        store.run(read_sql("views/embeddings"))
         parts: dict[str, Mapping[str, Tensor]] = {}
         parts |= {"model": dict(model.named_parameters()), "squares": self.squares}
         if self.ranker.network:

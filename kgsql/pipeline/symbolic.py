@@ -7,8 +7,9 @@ from typing import Any
 from kgsql.grounding import rgig
 from kgsql.grounding.hubs import Overflow
 from kgsql.grounding.rgig import TooManyFormulas, Truths
-from kgsql.mining import catalog, counted, doubts, given, miner
+from kgsql.mining import miner
 from kgsql.progress import log
+from kgsql.rules import catalog, counted, lint, user_rules
 from kgsql.settings import Settings
 from kgsql.store import stages
 from kgsql.store.database import Database, Store
@@ -85,8 +86,8 @@ def ground_scratch(store: Store, settings: Settings) -> None:
 
 
 def _measure_given_rules(store: Store, quiet: bool = False) -> None:
-    if given.keep_figures_current(store) and not quiet:
-        doubts.report_stored(store)
+    if user_rules.keep_figures_current(store) and not quiet:
+        lint.report_stored(store)
 
 
 def _ground(store: Store, settings: Settings, truths: Truths | None) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Results out: explanations, the report and exports."""
+"""Results out: explanations, decisions and the report."""
 
 from kgsql.errors import KgsqlError
 

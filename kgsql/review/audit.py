@@ -25,7 +25,7 @@ def suspect_reasons(store: Store, tails: Mapping[Fact, str | None]) -> dict[Fact
     """For each known fact and its suggested tail: the constraints it breaks, and the better fit."""
     reasons: dict[Fact, list[Step]] = {fact: [] for fact in tails}
     asked = list(tails)
-    rows = ask(store, read_sql("review_violations"), asked)
+    rows = ask(store, read_sql("review/violations"), asked)
     broken = [Instance(rule_id, facts_of(atoms)) for _, rule_id, atoms in rows]
     for (position, *_), tree in zip(rows, instance_trees(store, broken), strict=True):
         reasons[asked[position]].append(tree)

@@ -110,7 +110,7 @@ def _stated(store: Store, fact: Fact, standing: Standing, top: int) -> Step:
     ]
     if verdict.kind == "false":
         return verdict
-    ((suspicion, suggested_tail),) = ask(store, read_sql("review_suspicion"), [fact])
+    ((suspicion, suggested_tail),) = ask(store, read_sql("review/suspicion"), [fact])
     if standing.reviewed:
         verdict.note += " Accepted in review."
         suggested_tail = None
@@ -126,7 +126,7 @@ def _stated(store: Store, fact: Fact, standing: Standing, top: int) -> Step:
 
 
 def _rivals(store: Store, fact: Fact, top: int) -> list[Step]:
-    tails = ask(store, f"{read_sql('review_rivals')} LIMIT {top:d}", [fact])
+    tails = ask(store, f"{read_sql('review/rivals')} LIMIT {top:d}", [fact])
     rivals = [fact._replace(tail=tail) for (tail,) in tails]
     standing = standing_of(store, rivals)
     return [fact_step(rival, standing[rival]) for rival in rivals]
@@ -135,7 +135,7 @@ def _rivals(store: Store, fact: Fact, top: int) -> list[Step]:
 def _similar(store: Store, fact: Fact, top: int) -> list[Step]:
     similarity = {
         Fact(head, fact.relation, tail): cosine
-        for head, tail, cosine in ask(store, f"{read_sql('review_similar')} LIMIT {top:d}", [fact])
+        for head, tail, cosine in ask(store, f"{read_sql('review/similar')} LIMIT {top:d}", [fact])
     }
     standing = standing_of(store, similarity)
     steps = [fact_step(alike, standing[alike]) for alike in similarity]

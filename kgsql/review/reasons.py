@@ -35,19 +35,19 @@ class Instance(NamedTuple):
 def ask(store: Store, query: str, facts: Sequence[Fact]) -> list[tuple[Any, ...]]:
     """Run a query that reads the facts, as ids, from `asked`."""
     # A literal, because binding a value imports pandas, which takes longer than the query.
-    asked = read_sql("review_facts").replace("$facts", quote_text(json.dumps(facts)))
+    asked = read_sql("review/facts").replace("$facts", quote_text(json.dumps(facts)))
     return store.rows(asked + query) if facts else []
 
 
 def standing_of(store: Store, facts: Iterable[Fact]) -> dict[Fact, Standing]:
     asked = list(set(facts))
-    rows = ask(store, read_sql("review_standing"), asked)
+    rows = ask(store, read_sql("review/standing"), asked)
     return dict.fromkeys(asked, Standing()) | {asked[row[0]]: Standing(*row[1:]) for row in rows}
 
 
 def stored_reasons(store: Store, facts: Sequence[Fact], most: int) -> dict[Fact, list[Step]]:
     """The best rule instances behind each inferred fact, or the one that derived another fact."""
-    evidence = _instances(store, "review_evidence", facts)
+    evidence = _instances(store, "review/evidence", facts)
     evidence |= derivations(store, [fact for fact in facts if not evidence[fact]])
     kept = [(fact, instance) for fact in facts for instance in evidence[fact][:most]]
     reasons: dict[Fact, list[Step]] = {fact: [] for fact in facts}
@@ -93,7 +93,7 @@ def instance_trees(store: Store, instances: Sequence[Instance], depth: int = 1) 
 
 def derivations(store: Store, facts: Sequence[Fact]) -> dict[Fact, list[Instance]]:
     """For each fact that grounding derived, one formula that first concluded it."""
-    return _instances(store, "review_derivations", facts)
+    return _instances(store, "review/derivations", facts)
 
 
 def fact_step(fact: Fact, standing: Standing) -> Step:

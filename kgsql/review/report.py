@@ -39,10 +39,10 @@ def render_report(store: Store, title: str, top: int) -> str:
         title=title,
         version=__version__,
         stale=states(store)["infer"] == "stale",
-        counts=store.frame(read_sql("review_counts")).row(0, named=True),
+        counts=store.frame(read_sql("review/counts")).row(0, named=True),
         split=split,
         accuracy=_accuracy(store),
-        relations=store.frame(read_sql("review_relations"), split=split).to_dicts(),
+        relations=store.frame(read_sql("review/relations"), split=split).to_dicts(),
         charts=_charts(store, metrics.filter(split=split)),
         inferred=inferred,
         suspects=suspects,
@@ -86,13 +86,13 @@ def _with_steps(
 
 
 def _rules(store: Store) -> list[dict[str, Any]]:
-    rows = store.frame(read_sql("review_rules"), top=RULES_LISTED).to_dicts()
+    rows = store.frame(read_sql("review/rules"), top=RULES_LISTED).to_dicts()
     return [row | {"step": Step("rule", rule=row["rule"])} for row in rows]
 
 
 def _accuracy(store: Store) -> pl.DataFrame:
     """One row for each split and scorer, and a column for each metric."""
-    overall = store.frame(read_sql("latest_metrics").format(by_relation=False))
+    overall = store.frame(read_sql("evaluation/latest_metrics").format(by_relation=False))
     return overall.pivot("metric", index=["split", "scorer"], values="value")
 
 

@@ -31,7 +31,7 @@ def advise(store: Store, rows: Rows, options: ReadOptions) -> None:
 
 def advise_on_staged(store: Store, name: str) -> None:
     """Call once the staged facts and labels are part of the source `name`."""
-    ((overruled, denier),) = store.rows(read_sql("overruled_facts"))
+    ((overruled, denier),) = store.rows(read_sql("sources/overruled_facts"))
     if overruled:
         log.warning(
             f"{name}: {denier} gives {overruled:,} of these facts as false, and false overrides "
@@ -51,7 +51,7 @@ def advise_on_staged(store: Store, name: str) -> None:
 
 
 def _doubt_look_alikes(store: Store, name: str) -> None:
-    pairs = read_sql("look_alike_names")
+    pairs = read_sql("sources/look_alike_names")
     if not store.rows(f"FROM {pairs} LIMIT 1"):
         return  # The usual case, which needs no pass over the facts.
     stated, staged = (

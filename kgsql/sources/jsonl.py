@@ -28,7 +28,7 @@ def json_cells(store: Store, path: Path, place: str, options: ReadOptions) -> It
                 "Write one whole object on each line. For a JSON array, "
                 "use --query \"FROM read_json('FILE')\"."
             )
-        keys = store.rows(read_sql("json_keys"))
+        keys = store.rows(read_sql("sources/json_keys"))
         if len(keys) > _MOST_JSON_KEYS:
             raise KgsqlError(
                 f"{place} has more than {_MOST_JSON_KEYS} different keys. "

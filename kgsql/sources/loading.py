@@ -134,7 +134,9 @@ def _passes_for_review(store: Store, staged: Staged, added_to: Recorded | None) 
     """
     if added_to and added_to.reviewed:
         return True
-    results = store.value(read_sql("staged_results").format(with_suspects=staged.has_suspicion))
+    results = store.value(
+        read_sql("sources/staged_results").format(with_suspects=staged.has_suspicion)
+    )
     if results and added_to:
         log.warning(
             f"{added_to.source.name} is no review, so these facts can still be suspect. "

@@ -62,7 +62,7 @@ def rdf_cells(
                 f"SELECT line, 'literal of over {MAX_NAME_LENGTH} characters' AS reason, "
                 f"concat_ws(' ', c0, c1, c2) AS text FROM {table} WHERE {too_long}"
             ),
-            labels_sql=read_sql("rdf_labels"),
+            labels_sql=read_sql("sources/rdf_labels"),
         )
 
 

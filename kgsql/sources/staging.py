@@ -93,7 +93,7 @@ def _checked(store: Store, rows: Rows) -> str:
     may_lack_tail = (
         f"relation IN ({', '.join(quote_text(n) for (n,) in unary)})" if unary else False
     )
-    return read_sql("checked_rows").format(
+    return read_sql("sources/checked_rows").format(
         rows=rows.sql, may_lack_tail=rows.unary or may_lack_tail, longest=MAX_NAME_LENGTH
     )
 
@@ -127,7 +127,7 @@ def _stage_facts(store: Store, rows: Rows, facts: str) -> None:
         intern_relations(store, "SELECT name, arity FROM kgsql_tally WHERE read > skipped")
     except KgsqlError as error:
         raise KgsqlError(f"{rows.place}: {error}") from None
-    store.run(read_sql("stage_facts").format(facts=facts))
+    store.run(read_sql("sources/stage_facts").format(facts=facts))
     for column in rows.typed:
         store.run(
             f"UPDATE kgsql_store.entities SET type = {quote_text(column.type)}, key = given.key "

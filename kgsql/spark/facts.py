@@ -16,7 +16,7 @@ def read_facts(engine: SparkEngine, store: Store, table: str) -> str:
     Only counts and the names of the relations reach the driver.
     """
     engine.define("stated", _stated(engine, table))
-    relations = engine.frame(read_sql("spark_relations"))
+    relations = engine.frame(read_sql("spark/relations"))
     if relations["bad_truths"].sum():
         raise KgsqlError(
             f"{table}: the truth of {relations['bad_truths'].sum():,} rows is not a number from "
@@ -29,7 +29,7 @@ def read_facts(engine: SparkEngine, store: Store, table: str) -> str:
     with store.using(kgsql_names=relations.filter(relations["usable"] > 0)):
         intern_relations(store, "FROM kgsql_names")
     engine.define("relations", engine.distributed(store.frame("FROM kgsql_store.relations")))
-    engine.keep("named_facts", engine.query(read_sql("spark_facts")))
+    engine.keep("named_facts", engine.query(read_sql("spark/facts")))
     _number_entities(engine, store)
     facts = """
         SELECT heads.id AS head, relations.id AS relation, coalesce(tails.id, 0) AS tail, truth
@@ -79,4 +79,4 @@ def _number_entities(engine: SparkEngine, store: Store) -> None:
         )
         place = functions.monotonically_increasing_id()
         engine.keep("sorted_names", names.orderBy("name").withColumn("place", place))
-        engine.keep("entities", engine.query(read_sql("spark_entities")))
+        engine.keep("entities", engine.query(read_sql("spark/entities")))

@@ -9,8 +9,8 @@ from typing import Any
 import polars as pl
 
 from kgsql.errors import KgsqlError
-from kgsql.mining import given
 from kgsql.progress import log
+from kgsql.rules import user_rules
 from kgsql.sources import catalog, loading
 from kgsql.sources.options import ReadOptions
 from kgsql.sources.source import find_sources
@@ -41,8 +41,8 @@ def fetch(database: Database, folder: Path) -> dict[str, Any]:
             )
         _load_facts(store, store.frame(f"FROM {tables['facts']}"))
         store.clear("formulas", "derived_facts", "unlikely_facts")
-        store.run(read_sql("spark_fetch").format(**tables))
-        given.accept_figures(store)
+        store.run(read_sql("spark/fetch").format(**tables))
+        user_rules.accept_figures(store)
         settings = stages.load_settings(store).changed(manifest["settings"])
         if (mining := stages.detail_of(store, "mine")).get("spark_facts") == manifest["facts"]:
             stages.record(store, "mine", settings, started, mining)

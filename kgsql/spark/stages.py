@@ -8,9 +8,10 @@ from typing import Any
 from kgsql.errors import KgsqlError
 from kgsql.grounding import rgig
 from kgsql.grounding.hubs import Overflow
-from kgsql.mining import catalog, doubts, given, miner
+from kgsql.mining import miner
 from kgsql.pipeline import symbolic
 from kgsql.progress import log
+from kgsql.rules import catalog, lint, user_rules
 from kgsql.settings import Settings
 from kgsql.spark import FETCHED_SOURCE
 from kgsql.spark.engine import SparkEngine, connect
@@ -108,8 +109,8 @@ def _mine(
 
 
 def _measure_given_rules(store: Store, engine: SparkEngine) -> None:
-    given.remeasure(store, "true", engine)
-    doubts.report_stored(store)
+    user_rules.remeasure(store, "true", engine)
+    lint.report_stored(store)
 
 
 def _derive_facts(store: Store, engine: SparkEngine, settings: Settings) -> list[str]:

@@ -26,15 +26,15 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 LOCK_WAIT_SECONDS = 3.0
 SCHEMA_FILES = (
-    "schema",
-    "sources_schema",
-    "views",
-    "sources_views",
-    "rule_views",
-    "result_views",
-    "run_views",
-    "embedding_views",
-    "macros",
+    "schema/tables",
+    "schema/sources",
+    "views/facts",
+    "views/sources",
+    "views/rules",
+    "views/results",
+    "views/runs",
+    "views/embeddings",
+    "views/macros",
 )
 
 
@@ -174,7 +174,7 @@ class Database:
             _explained_errors(self.name),
         ):
             store = self._configured(connection)
-            store.run(read_sql("schema"))
+            store.run(read_sql("schema/tables"))
             yield store
 
     @contextmanager

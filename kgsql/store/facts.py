@@ -13,12 +13,12 @@ from kgsql.store.names import resolve_relation
 
 def resolve_facts(store: Store) -> None:
     """Call after every change to `kgsql_store.assertions`."""
-    store.run(read_sql("resolve_facts"))
+    store.run(read_sql("store/resolve_facts"))
     if hold_out := store.meta("test_hold_out"):
         share, relations = json.loads(hold_out)
-        store.run(read_sql("hold_out_test").format(share=float(share), relations=relations))
+        store.run(read_sql("store/hold_out_test").format(share=float(share), relations=relations))
     record_digests(store)
-    for split, count, example in store.rows(read_sql("overlapping_splits")):
+    for split, count, example in store.rows(read_sql("store/overlapping_splits")):
         log.warning(
             f"{count:,} of the {split} facts {'is' if count == 1 else 'are'} also in train, "
             f"such as {shorten(example)}. The metrics leave such facts out."

@@ -10,82 +10,81 @@ from kgsql.progress import log
 from kgsql.review import ANSWERS_SHOWN, check_top
 from kgsql.store import stages
 from kgsql.store.names import resolve_entity, resolve_relation
-from kgsql.workbench.base import Commands
 
 if TYPE_CHECKING:
     import polars as pl
 
     from kgsql.pipeline.answers import Answerer
+    from kgsql.workbench import Workbench
 
 
-class AnswerCommands(Commands):
-    _warm: tuple[object, Answerer] | None = None
+def predict(
+    bench: Workbench,
+    head: str | None = None,
+    relation: str | None = None,
+    tail: str | None = None,
+    *,
+    queries: Any = None,
+    top: int = ANSWERS_SHOWN,
+    **options: Any,
+) -> pl.DataFrame:
+    """The best answers that are not known facts. `?` stands for the head or the tail.
 
-    def predict(
-        self,
-        head: str | None = None,
-        relation: str | None = None,
-        tail: str | None = None,
-        *,
-        queries: Any = None,
-        top: int = ANSWERS_SHOWN,
-        **options: Any,
-    ) -> pl.DataFrame:
-        """The best answers that are not known facts. `?` stands for the head or the tail.
+    `queries` is a file or a frame of such rows, read with the keywords of `load`.
+    A unary relation is asked with no tail.
+    """
+    import polars as pl
 
-        `queries` is a file or a frame of such rows, read with the keywords of `load`.
-        A unary relation is asked with no tail.
-        """
-        import polars as pl
+    check_top(top)
+    if (queries is None) == (relation is None):
+        raise KgsqlError("Ask one question, as HEAD RELATION ?, or give --queries FILE.")
+    if queries is not None:
+        return _answerer(bench).predict(_checked(_read(bench, queries, **options)), top)
+    columns = {"head": head or "?", "relation": relation, "tail": tail}
+    if columns["head"] != "?":
+        columns["tail"] = tail or "?"
+    asked = _checked(pl.DataFrame([columns], dict.fromkeys(columns, pl.String)))
+    answerer = _answerer(bench)
+    questions = answerer.questions(asked)
+    if questions.is_empty():
+        _refuse(bench, *asked.row(0))
+    return answerer.answers(questions, top)
 
-        check_top(top)
-        if (queries is None) == (relation is None):
-            raise KgsqlError("Ask one question, as HEAD RELATION ?, or give --queries FILE.")
-        if queries is not None:
-            return self._answerer().predict(_checked(self._read(queries, **options)), top)
-        columns = {"head": head or "?", "relation": relation, "tail": tail}
-        if columns["head"] != "?":
-            columns["tail"] = tail or "?"
-        asked = _checked(pl.DataFrame([columns], dict.fromkeys(columns, pl.String)))
-        answerer = self._answerer()
-        questions = answerer.questions(asked)
-        if questions.is_empty():
-            self._refuse(*asked.row(0))
-        return answerer.answers(questions, top)
 
-    def score(self, triples: Any = None, **options: Any) -> pl.DataFrame:
-        """One row for each triple of a file or a frame, in order. Keywords are those of `load`."""
-        return self._answerer().score(self._read(triples, **options))
+def score(bench: Workbench, triples: Any = None, **options: Any) -> pl.DataFrame:
+    """One row for each triple of a file or a frame, in order. Keywords are those of `load`."""
+    return _answerer(bench).score(_read(bench, triples, **options))
 
-    def _read(self, source: Any, **options: Any) -> pl.DataFrame:
-        from kgsql.sources.rows import read_triples
 
-        with self.database.read() as store:
-            return read_triples(store, source, **options)
+def _read(bench: Workbench, source: Any, **options: Any) -> pl.DataFrame:
+    from kgsql.sources.rows import read_triples
 
-    def _refuse(self, head: str, relation: str, tail: str | None) -> None:
-        with self.database.read() as store:
-            relation = resolve_relation(store, relation)
-            names = [
-                resolve_entity(store, name) for name in (head, tail) if name not in ("?", None)
-            ]
-        raise KgsqlError(
-            f"The model was trained on no fact with {' or '.join([*names, relation])}, or the "
-            "relation has another number of arguments. After new facts, use `kgsql refresh`."
-        )
+    with bench.database.read() as store:
+        return read_triples(store, source, **options)
 
-    def _answerer(self) -> Answerer:
-        """The model stays in memory until the database changes."""
-        version = self.database.version()
-        if not self._warm or self._warm[0] != version:
-            with self.database.read() as store:
-                stages.require(store, "train")
-                from kgsql.pipeline.answers import Answerer
 
-                self._warm = version, Answerer(self.database, store)
-        if self._warm[1].stale:
-            log.warning(stages.STALE, "train")
-        return self._warm[1]
+def _refuse(bench: Workbench, head: str, relation: str, tail: str | None) -> None:
+    with bench.database.read() as store:
+        relation = resolve_relation(store, relation)
+        names = [resolve_entity(store, name) for name in (head, tail) if name not in ("?", None)]
+    raise KgsqlError(
+        f"The model was trained on no fact with {' or '.join([*names, relation])}, or the "
+        "relation has another number of arguments. After new facts, use `kgsql refresh`."
+    )
+
+
+def _answerer(bench: Workbench) -> Answerer:
+    """The model stays in memory until the database changes."""
+    version = bench.database.version()
+    if not bench.warm_model or bench.warm_model[0] != version:
+        with bench.database.read() as store:
+            stages.require(store, "train")
+            from kgsql.pipeline.answers import Answerer
+
+            bench.warm_model = version, Answerer(bench.database, store)
+    if bench.warm_model[1].stale:
+        log.warning(stages.STALE, "train")
+    return bench.warm_model[1]
 
 
 def _checked(queries: pl.DataFrame) -> pl.DataFrame:

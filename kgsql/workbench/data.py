@@ -10,103 +10,108 @@ from kgsql.errors import KgsqlError
 from kgsql.progress import log
 from kgsql.sources import BASE_IRI
 from kgsql.store import facts
-from kgsql.workbench.base import Commands
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from kgsql.workbench import Workbench
 
 _SOURCES = (
     "SELECT * EXCLUDE (loaded_at), date_trunc('second', loaded_at) AS loaded_at FROM kgsql.sources"
 )
 
 
-class DataCommands(Commands):
-    def load(
-        self, *sources: Any, name: str | None = None, replace: bool = False, **options: Any
-    ) -> pl.DataFrame:
-        """Add the facts of files, folders of splits, globs, `-`, databases or frames.
+def load(
+    bench: Workbench, *sources: Any, name: str | None = None, replace: bool = False, **options: Any
+) -> pl.DataFrame:
+    """Add the facts of files, folders of splits, globs, `-`, databases or frames.
 
-        The other keywords are the options of `kgsql load`, such as `split`, `false`, `reviewed`,
-        `relation`, `table`, `query` and `key`; `kgsql.sources.options.ReadOptions` lists them all.
-        Returns, for each source, the rows `read`, `added`, already `known` and `skipped`.
-        """
-        from kgsql.sources import loading
-        from kgsql.sources.options import ReadOptions
-        from kgsql.sources.source import find_sources
+    The other keywords are the options of `kgsql load`, such as `split`, `false`, `reviewed`,
+    `relation`, `table`, `query` and `key`; `kgsql.sources.options.ReadOptions` lists them all.
+    Returns, for each source, the rows `read`, `added`, already `known` and `skipped`.
+    """
+    from kgsql.sources import loading
+    from kgsql.sources.options import ReadOptions
+    from kgsql.sources.source import find_sources
 
-        given = [s for item in sources for s in (item if isinstance(item, list) else [item])]
-        with (
-            find_sources(given, ReadOptions(**options), self.database.path) as found,
-            self.database.write(create=True) as store,
-        ):
-            return loading.load(store, found, name, replace)
+    given = [s for item in sources for s in (item if isinstance(item, list) else [item])]
+    with (
+        find_sources(given, ReadOptions(**options), bench.database.path) as found,
+        bench.database.write(create=True) as store,
+    ):
+        return loading.load(store, found, name, replace)
 
-    def reread_sources(self, force: bool = False) -> pl.DataFrame:
-        """Read again each source that is no snapshot, and add and remove facts to match.
 
-        A source that has lost over half its rows stops it, unless `force`. Returns the same
-        report as `load`, in which a file that has not changed has no rows read.
-        """
-        from kgsql.sources import loading
+def reread_sources(bench: Workbench, force: bool = False) -> pl.DataFrame:
+    """Read again each source that is no snapshot, and add and remove facts to match.
 
-        with self.database.write() as store:
-            return loading.reread(store, force=force)
+    A source that has lost over half its rows stops it, unless `force`. Returns the same
+    report as `load`, in which a file that has not changed has no rows read.
+    """
+    from kgsql.sources import loading
 
-    def sources_list(self) -> pl.DataFrame:
-        """What was loaded, and from where."""
-        with self.database.read() as store:
-            return store.frame(_SOURCES)
+    with bench.database.write() as store:
+        return loading.reread(store, force=force)
 
-    def sources_drop(self, *names: str) -> pl.DataFrame:
-        """Undo loads, and return what was dropped. A fact stays while another source states it."""
-        from kgsql.sources import catalog
 
-        with self.database.write() as store:
-            before = store.frame(_SOURCES)
-            dropped = catalog.drop(store, names)
-            facts.resolve_facts(store)
-            facts.resolve_labels(store)
-            return before.filter(before["name"].is_in(dropped))
+def sources_list(bench: Workbench) -> pl.DataFrame:
+    """What was loaded, and from where."""
+    with bench.database.read() as store:
+        return store.frame(_SOURCES)
 
-    def split(self, test: float, targets: Sequence[str] = ()) -> pl.DataFrame:
-        """Hold out a share of the known facts, or of those in `targets`, as `test`. 0 undoes it.
 
-        Returns the number of true facts in each split.
-        """
-        with self.database.write() as store:
-            facts.hold_out_test(store, test, [targets] if isinstance(targets, str) else targets)
-            counts = store.frame(
-                "SELECT split, count(*) AS facts FROM kgsql_store.facts WHERE truth > 0 "
-                "GROUP BY split ORDER BY list_position(['train', 'valid', 'test'], split)"
-            )
-        if test and "test" not in counts["split"]:
-            log.warning("No fact fell into the test split. Raise --test.")
-        return counts
+def sources_drop(bench: Workbench, *names: str) -> pl.DataFrame:
+    """Undo loads, and return what was dropped. A fact stays while another source states it."""
+    from kgsql.sources import catalog
 
-    def export(
-        self,
-        what: str,
-        target: str | os.PathLike[str],
-        *,
-        table: str | None = None,
-        replace: bool = False,
-        output_format: str | None = None,
-        base_iri: str = BASE_IRI,
-    ) -> int:
-        """Write a view or a query to a file, or to `table` at a PostgreSQL address.
+    with bench.database.write() as store:
+        before = store.frame(_SOURCES)
+        dropped = catalog.drop(store, names)
+        facts.resolve_facts(store)
+        facts.resolve_labels(store)
+        return before.filter(before["name"].is_in(dropped))
 
-        An existing target is replaced only if `replace`. Returns the number of rows.
-        """
-        from kgsql.review.export import export_to_file, export_to_postgres
-        from kgsql.sources.postgres import is_address
 
-        target = os.fspath(target)
-        own = self.database.path
-        with self.database.read() as store:
-            if is_address(target):
-                return export_to_postgres(store, what, target, table, replace)
-            if table:
-                raise KgsqlError("--table names a table in PostgreSQL. For a file, leave it out.")
-            if own and os.path.exists(target) and own.samefile(target):
-                raise KgsqlError(f"{target} is the database itself. Name another file.")
-            return export_to_file(store, what, target, output_format, replace, base_iri)
+def split(bench: Workbench, test: float, targets: Sequence[str] = ()) -> pl.DataFrame:
+    """Hold out a share of the known facts, or of those in `targets`, as `test`. 0 undoes it.
+
+    Returns the number of true facts in each split.
+    """
+    with bench.database.write() as store:
+        facts.hold_out_test(store, test, [targets] if isinstance(targets, str) else targets)
+        counts = store.frame(
+            "SELECT split, count(*) AS facts FROM kgsql_store.facts WHERE truth > 0 "
+            "GROUP BY split ORDER BY list_position(['train', 'valid', 'test'], split)"
+        )
+    if test and "test" not in counts["split"]:
+        log.warning("No fact fell into the test split. Raise --test.")
+    return counts
+
+
+def export(
+    bench: Workbench,
+    what: str,
+    target: str | os.PathLike[str],
+    *,
+    table: str | None = None,
+    replace: bool = False,
+    output_format: str | None = None,
+    base_iri: str = BASE_IRI,
+) -> int:
+    """Write a view or a query to a file, or to `table` at a PostgreSQL address.
+
+    An existing target is replaced only if `replace`. Returns the number of rows.
+    """
+    from kgsql.export.writing import export_to_file, export_to_postgres
+    from kgsql.sources.postgres import is_address
+
+    target = os.fspath(target)
+    own = bench.database.path
+    with bench.database.read() as store:
+        if is_address(target):
+            return export_to_postgres(store, what, target, table, replace)
+        if table:
+            raise KgsqlError("--table names a table in PostgreSQL. For a file, leave it out.")
+        if own and os.path.exists(target) and own.samefile(target):
+            raise KgsqlError(f"{target} is the database itself. Name another file.")
+        return export_to_file(store, what, target, output_format, replace, base_iri)

@@ -12,91 +12,88 @@ from kgsql.progress import log
 from kgsql.review import FACTS_IN_REPORT, REASONS_SHOWN, check_top
 from kgsql.review.queries import reads_results, run_query
 from kgsql.store.stages import evaluation_key, require, warn_if_stale
-from kgsql.workbench.answers import AnswerCommands
-from kgsql.workbench.stages import StageCommands
 
 if TYPE_CHECKING:
     import polars as pl
 
     from kgsql.review.steps import Explanation
+    from kgsql.workbench import Workbench
 
 
-class ReviewCommands(StageCommands, AnswerCommands):
-    def sql(self, query: str, write: bool = False) -> pl.DataFrame:
-        """Run SQL with the schema `kgsql` on the search path. It only reads, unless `write`."""
-        with self.database.open(read_only=not write) as store:
-            rows = run_query(store, query, write=write)
-            if reads_results(query) and store.exists():
-                warn_if_stale(store, "infer")
-            return rows
-
-    def explain(
-        self, head: str, relation: str, tail: str | None = None, *, top: int = REASONS_SHOWN
-    ) -> Explanation:
-        """Why a triple is likely, or why not. Give names or labels; a unary fact has no tail."""
-        from kgsql.review.explain import explain, needs_scoring, resolve_fact
-
-        check_top(top)
-        with self.database.read() as store:
-            fact = resolve_fact(store, head, relation, tail)
-            require(store, "infer")
-            if not needs_scoring(store, fact):
-                warn_if_stale(store, "infer")
-                return explain(store, fact, None, top)
-        import polars as pl
-
-        triple = pl.DataFrame([fact], dict.fromkeys(fact._fields, pl.String), orient="row")
-        scored = self.score(triple).row(0, named=True)
-        with self.database.read() as store:
-            return explain(store, fact, scored, top)
-
-    def report(
-        self, path: str | os.PathLike[str] = "report.html", *, top: int = FACTS_IN_REPORT
-    ) -> Path:
-        """Write one self-contained HTML page, with `top` inferred and `top` suspect facts."""
-        check_top(top)
-        file = Path(path)
-        if file.suffix.lower() not in (".html", ".htm"):
-            raise KgsqlError(
-                f"{file} is not an HTML file. Give the report a name that ends in .html."
-            )
-        if not importlib.util.find_spec("matplotlib"):
-            raise KgsqlError("The report needs matplotlib. Run: pip install 'kgsql[report]'")
-        from kgsql.review.report import render_report
-
-        with self.database.read() as store:
-            require(store, "infer")
-            held_out = store.value("SELECT count(*) FROM kgsql_store.facts WHERE split <> 'train'")
-            unmeasured = held_out and store.meta("evaluated") != evaluation_key(store)
-        if unmeasured:
-            try:
-                self.evaluate()
-            except KgsqlError as error:
-                log.warning("The report's accuracy is not up to date. %s", error)
-        with self.database.read() as store:
+def sql(bench: Workbench, query: str, write: bool = False) -> pl.DataFrame:
+    """Run SQL with the schema `kgsql` on the search path. It only reads, unless `write`."""
+    with bench.database.open(read_only=not write) as store:
+        rows = run_query(store, query, write=write)
+        if reads_results(query) and store.exists():
             warn_if_stale(store, "infer")
-            title = self.database.path.name if self.database.path else "Knowledge graph"
-            page = render_report(store, title, top)
+        return rows
+
+
+def explain(
+    bench: Workbench, head: str, relation: str, tail: str | None = None, *, top: int = REASONS_SHOWN
+) -> Explanation:
+    """Why a triple is likely, or why not. Give names or labels; a unary fact has no tail."""
+    from kgsql.review.explain import explain, needs_scoring, resolve_fact
+
+    check_top(top)
+    with bench.database.read() as store:
+        fact = resolve_fact(store, head, relation, tail)
+        require(store, "infer")
+        if not needs_scoring(store, fact):
+            warn_if_stale(store, "infer")
+            return explain(store, fact, None, top)
+    import polars as pl
+
+    triple = pl.DataFrame([fact], dict.fromkeys(fact._fields, pl.String), orient="row")
+    scored = bench.score(triple).row(0, named=True)
+    with bench.database.read() as store:
+        return explain(store, fact, scored, top)
+
+
+def report(
+    bench: Workbench, path: str | os.PathLike[str] = "report.html", *, top: int = FACTS_IN_REPORT
+) -> Path:
+    """Write one bench-contained HTML page, with `top` inferred and `top` suspect facts."""
+    check_top(top)
+    file = Path(path)
+    if file.suffix.lower() not in (".html", ".htm"):
+        raise KgsqlError(f"{file} is not an HTML file. Give the report a name that ends in .html.")
+    if not importlib.util.find_spec("matplotlib"):
+        raise KgsqlError("The report needs matplotlib. Run: pip install 'kgsql[report]'")
+    from kgsql.review.report import render_report
+
+    with bench.database.read() as store:
+        require(store, "infer")
+        held_out = store.value("SELECT count(*) FROM kgsql_store.facts WHERE split <> 'train'")
+        unmeasured = held_out and store.meta("evaluated") != evaluation_key(store)
+    if unmeasured:
         try:
-            file.write_text(page, "utf-8")
-        except OSError as error:
-            raise KgsqlError(
-                f"Cannot write {file}: {error.strerror}. Choose another path."
-            ) from None
-        log.info("Wrote %s. Open it in a browser.", file)
-        return file
+            bench.evaluate()
+        except KgsqlError as error:
+            log.warning("The report's accuracy is not up to date. %s", error)
+    with bench.database.read() as store:
+        warn_if_stale(store, "infer")
+        title = bench.database.path.name if bench.database.path else "Knowledge graph"
+        page = render_report(store, title, top)
+    try:
+        file.write_text(page, "utf-8")
+    except OSError as error:
+        raise KgsqlError(f"Cannot write {file}: {error.strerror}. Choose another path.") from None
+    log.info("Wrote %s. Open it in a browser.", file)
+    return file
 
-    def demo(self) -> pl.DataFrame:
-        """Run everything on a generated graph from which a tenth of the facts is hidden.
 
-        Returns each hidden fact, with its `probability` and best `rule` if it was inferred.
-        """
-        from kgsql.demo import SOURCE, check_empty_or_demo, generate, recovery
+def demo(bench: Workbench) -> pl.DataFrame:
+    """Run everything on a generated graph from which a tenth of the facts is hidden.
 
-        known, hidden = generate()
-        check_empty_or_demo(self.database, known)
-        log.info("Generated %s facts, and hid %s more.", f"{known.height:,}", f"{hidden.height:,}")
-        self.load(known, name=SOURCE, replace=True)
-        self.run()
-        with self.database.read() as store:
-            return recovery(store, hidden)
+    Returns each hidden fact, with its `probability` and best `rule` if it was inferred.
+    """
+    from kgsql.demo import SOURCE, check_empty_or_demo, generate, recovery
+
+    known, hidden = generate()
+    check_empty_or_demo(bench.database, known)
+    log.info("Generated %s facts, and hid %s more.", f"{known.height:,}", f"{hidden.height:,}")
+    bench.load(known, name=SOURCE, replace=True)
+    bench.run()
+    with bench.database.read() as store:
+        return recovery(store, hidden)

@@ -10,99 +10,105 @@ from kgsql.errors import KgsqlError
 from kgsql.settings import Settings
 from kgsql.store import stages
 from kgsql.store.database import read_sql
-from kgsql.workbench.data import DataCommands
+from kgsql.workbench.settings import changed_settings
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from kgsql.workbench import Workbench
 
-class StageCommands(DataCommands):
-    """Keywords are settings, as on the command line. They are stored, and hold until changed."""
 
-    def run(self, *sources: Any, **options: Any) -> pl.DataFrame:
-        """Load the sources, run every stage that is missing or stale, and return the status.
+def run(bench: Workbench, *sources: Any, **options: Any) -> pl.DataFrame:
+    """Load the sources, run every stage that is missing or stale, and return the status.
 
-        Keywords that are no settings go to `load`.
-        """
-        from kgsql.pipeline.run import run
+    Keywords that are no settings go to `load`.
+    """
+    from kgsql.pipeline.run import run
 
-        started = time.monotonic()
-        names = {setting.name for setting in dataclasses.fields(Settings)}
-        changes = {name: options.pop(name) for name in names & options.keys()}
-        Settings().changed(changes)  # A wrong setting is refused before anything is loaded.
-        if sources or options.get("table") or options.get("query"):
-            self.load(*sources, **options)
-        elif options:
-            Settings().changed(options)
-        run(self.database, self._changed_settings(changes), started)
-        return self.status()
+    started = time.monotonic()
+    names = {setting.name for setting in dataclasses.fields(Settings)}
+    changes = {name: options.pop(name) for name in names & options.keys()}
+    Settings().changed(changes)  # A wrong setting is refused before anything is loaded.
+    if sources or options.get("table") or options.get("query"):
+        bench.load(*sources, **options)
+    elif options:
+        Settings().changed(options)
+    run(bench.database, changed_settings(bench.database, changes), started)
+    return bench.status()
 
-    def refresh(self, force: bool = False) -> pl.DataFrame:
-        """Read the sources again, update the results from the stored model, and return the changes.
 
-        A source that has lost over half its rows stops it, unless `force`.
-        """
-        from kgsql.pipeline.run import run
+def refresh(bench: Workbench, force: bool = False) -> pl.DataFrame:
+    """Read the sources again, update the results from the stored model, and return the changes.
 
-        started = time.monotonic()
-        changes = self.reread_sources(force)
-        run(self.database, self._changed_settings({}), started, warm=True)
-        return changes
+    A source that has lost over half its rows stops it, unless `force`.
+    """
+    from kgsql.pipeline.run import run
 
-    def train(self, **settings: Any) -> pl.DataFrame:
-        """Learn the embedding and the rule weights afresh, and return a row for each epoch."""
-        from kgsql.pipeline.run import train_afresh
+    started = time.monotonic()
+    changes = bench.reread_sources(force)
+    run(bench.database, changed_settings(bench.database, {}), started, warm=True)
+    return changes
 
-        train_afresh(self.database, self._changed_settings(settings))
-        with self.database.read() as store:
-            return store.frame(
-                f"FROM kgsql.epochs WHERE run_id = {store.meta('run_id')} ORDER BY epoch"
-            )
 
-    def infer(self, **settings: Any) -> pl.DataFrame:
-        """Write the inferred facts with their evidence, and return them, the likeliest first."""
-        chosen = self._changed_settings(settings)
-        with self.database.read() as store:
-            stages.require(store, "train")
-            stages.warn_if_stale(store, "train")
-        from kgsql.pipeline.infer import infer
+def train(bench: Workbench, **settings: Any) -> pl.DataFrame:
+    """Learn the embedding and the rule weights afresh, and return a row for each epoch."""
+    from kgsql.pipeline.run import train_afresh
 
-        infer(self.database, chosen)
-        with self.database.read() as store:
-            return store.frame(
-                "FROM kgsql.inferred_facts ORDER BY probability DESC, head, relation, tail"
-            )
+    train_afresh(bench.database, changed_settings(bench.database, settings))
+    with bench.database.read() as store:
+        return store.frame(
+            f"FROM kgsql.epochs WHERE run_id = {store.meta('run_id')} ORDER BY epoch"
+        )
 
-    def evaluate(self, by_relation: bool = False) -> pl.DataFrame:
-        """The figures on held-out facts, one to a row. Those of `valid` were tuned on."""
-        with self.database.read() as store:
-            stages.require(store, "train")
-            stages.warn_if_stale(store, "train")
-            if leaked := store.value(read_sql("leaked_facts")):
-                raise KgsqlError(
-                    f"The model was trained on {leaked:,} facts that are now held out, so their "
-                    "figures would mean nothing. Use `kgsql run` first."
-                )
-            current = store.meta("evaluated") == stages.evaluation_key(store)
-        if not current:
-            from kgsql.pipeline.evaluate import evaluate
 
-            evaluate(self.database)
-        with self.database.read() as store:
-            metrics = store.frame(read_sql("latest_metrics").format(by_relation=bool(by_relation)))
-        if metrics.is_empty():
+def infer(bench: Workbench, **settings: Any) -> pl.DataFrame:
+    """Write the inferred facts with their evidence, and return them, the likeliest first."""
+    chosen = changed_settings(bench.database, settings)
+    with bench.database.read() as store:
+        stages.require(store, "train")
+        stages.warn_if_stale(store, "train")
+    from kgsql.pipeline.infer import infer
+
+    infer(bench.database, chosen)
+    with bench.database.read() as store:
+        return store.frame(
+            "FROM kgsql.inferred_facts ORDER BY probability DESC, head, relation, tail"
+        )
+
+
+def evaluate(bench: Workbench, by_relation: bool = False) -> pl.DataFrame:
+    """The figures on held-out facts, one to a row. Those of `valid` were tuned on."""
+    with bench.database.read() as store:
+        stages.require(store, "train")
+        stages.warn_if_stale(store, "train")
+        if leaked := store.value(read_sql("evaluation/leaked_facts")):
             raise KgsqlError(
-                "No facts are held out, so there is nothing to measure. Load some with "
-                "--split test, or use `kgsql split --test 0.1` and then `kgsql run`."
+                f"The model was trained on {leaked:,} facts that are now held out, so their "
+                "figures would mean nothing. Use `kgsql run` first."
             )
-        return metrics
+        current = store.meta("evaluated") == stages.evaluation_key(store)
+    if not current:
+        from kgsql.pipeline.evaluate import evaluate
 
-    def status(self) -> pl.DataFrame:
-        """Each stage's `state` (current, stale or missing), time, results and settings."""
-        import polars as pl
+        evaluate(bench.database)
+    with bench.database.read() as store:
+        metrics = store.frame(
+            read_sql("evaluation/latest_metrics").format(by_relation=bool(by_relation))
+        )
+    if metrics.is_empty():
+        raise KgsqlError(
+            "No facts are held out, so there is nothing to measure. Load some with "
+            "--split test, or use `kgsql split --test 0.1` and then `kgsql run`."
+        )
+    return metrics
 
-        with self.database.read() as store:
-            rows = stages.overview(store)
-        schema = {"stage": pl.String, "state": pl.String, "seconds": pl.Float64}
-        schema |= {"finished_at": pl.Datetime, "results": pl.String, "settings": pl.String}
-        return pl.DataFrame(rows, schema, orient="row")
+
+def status(bench: Workbench) -> pl.DataFrame:
+    """Each stage's `state` (current, stale or missing), time, results and settings."""
+    import polars as pl
+
+    with bench.database.read() as store:
+        rows = stages.overview(store)
+    schema = {"stage": pl.String, "state": pl.String, "seconds": pl.Float64}
+    schema |= {"finished_at": pl.Datetime, "results": pl.String, "settings": pl.String}
+    return pl.DataFrame(rows, schema, orient="row")

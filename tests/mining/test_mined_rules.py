@@ -7,7 +7,7 @@ import pytest
 from kgsql import KgsqlError, Workbench
 from kgsql.logic.dialects import read_rules
 from kgsql.logic.parser import parse_rule
-from kgsql.mining import measure
+from kgsql.rules import statistics
 
 EXHAUSTIVE = {
     "max_body": 2,
@@ -105,7 +105,7 @@ def test_given_rules_have_the_figures_of_brute_force(seed):
 
 
 def test_a_join_past_the_budget_is_estimated_and_marked(monkeypatch):
-    monkeypatch.setattr(measure, "MATCHES_FOR_A_RULE", 20_000)
+    monkeypatch.setattr(statistics, "MATCHES_FOR_A_RULE", 20_000)
     bench = brute_force.loaded({(f"p{n % 5}", "parent", f"c{n}"): 1 for n in range(2000)})
     rule = bench.add_rules("sibling(X, Y) :- parent(P, X), parent(P, Y).").row(0, named=True)
     assert rule["sampled"]

@@ -2,7 +2,8 @@ import pytest
 from synthetic import generate
 
 from kgsql import Workbench
-from kgsql.mining import closed, measure
+from kgsql.mining import closed
+from kgsql.rules import statistics
 
 
 def check_planted_rules_are_found(bench, facts):
@@ -22,7 +23,7 @@ def check_planted_rules_are_found(bench, facts):
 def test_planted_rules_are_found_when_every_step_samples(monkeypatch):
     monkeypatch.setattr(closed, "PROBES", 20_000)
     monkeypatch.setattr(closed, "FACTS_BOUNDED", 5000)
-    monkeypatch.setattr(measure, "STARTS_FOR_A_SHAPE", 50_000)
+    monkeypatch.setattr(statistics, "STARTS_FOR_A_SHAPE", 50_000)
     assert check_planted_rules_are_found(Workbench(":memory:", threads=1), 20_000)["sampled"].any()
 
 

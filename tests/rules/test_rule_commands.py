@@ -9,8 +9,9 @@ import pytest
 from click.testing import CliRunner
 from kgsql.cli.main import main
 
-from kgsql import KgsqlError, Workbench, mining
+from kgsql import KgsqlError, Workbench
 from kgsql.logic import dialects
+from kgsql.rules import DIALECTS
 
 COUPLES = [(f"a{n}", f"b{n}") for n in range(20)]
 GRAPH = (
@@ -182,4 +183,4 @@ def test_a_table_is_bounded_and_json_holds_every_rule(tmp_path):
 
 
 def test_the_command_line_offers_every_dialect():
-    assert mining.DIALECTS == dialects.DIALECTS
+    assert DIALECTS == dialects.DIALECTS

@@ -8,8 +8,8 @@ from kgsql.errors import KgsqlError
 from kgsql.logic.printer import print_rule
 from kgsql.logic.text import shorten
 from kgsql.logic.tree import Statement, Variable
-from kgsql.mining.catalog import MEASURED_ORIGINS
 from kgsql.progress import log
+from kgsql.rules.catalog import MEASURED_ORIGINS
 from kgsql.store.database import Store, quote_text
 
 WARNINGS_OF_A_KIND = 5

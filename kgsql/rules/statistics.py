@@ -12,8 +12,8 @@ from kgsql.compiler.orientation import both_ways_sql, orient
 from kgsql.compiler.shapes import Shape
 from kgsql.compiler.sizes import size_steps
 from kgsql.logic.tree import Rule, Variable
-from kgsql.mining.catalog import RuleBatch
 from kgsql.progress import track
+from kgsql.rules.catalog import RuleBatch
 
 COUNTS = ("support", "body_size", "head_body_size", "tail_body_size")
 FIGURES = (*COUNTS, "pca_body_size", "head_coverage", "sampled", "refuted")

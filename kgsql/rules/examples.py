@@ -7,8 +7,8 @@ from kgsql.compiler.orientation import orient
 from kgsql.compiler.shapes import Shape
 from kgsql.compiler.sizes import premise_join
 from kgsql.logic.tree import Atom
-from kgsql.mining import catalog
-from kgsql.mining.measure import query_rules, with_strides
+from kgsql.rules import catalog
+from kgsql.rules.statistics import query_rules, with_strides
 from kgsql.store.database import Store
 
 KINDS = ("for", "against", "new")

@@ -7,7 +7,7 @@ from kgsql.errors import KgsqlError
 from kgsql.logic.dialects import read_rules
 from kgsql.logic.text import shorten
 from kgsql.logic.tree import MAX_TEXT_LENGTH, Statement
-from kgsql.mining.doubts import warn_of
+from kgsql.rules.lint import warn_of
 from kgsql.sources.options import ReadOptions
 from kgsql.sources.records import text_blocks
 from kgsql.sources.source import find_sources

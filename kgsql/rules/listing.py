@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from kgsql.errors import KgsqlError
-from kgsql.mining import ORIGINS, VERDICTS
-from kgsql.mining.catalog import MEASURED_ORIGINS, UNSEEN_FAILURES
+from kgsql.rules import ORIGINS, VERDICTS
+from kgsql.rules.catalog import MEASURED_ORIGINS, UNSEEN_FAILURES
 from kgsql.store.database import Store, quote_text
 from kgsql.store.digests import digest_of
 from kgsql.store.names import resolve_relation

@@ -10,10 +10,10 @@ from kgsql.compiler.joins import written_join_order
 from kgsql.compiler.shapes import Shape
 from kgsql.logic.printer import print_rule
 from kgsql.logic.tree import Statement
-from kgsql.mining import catalog, doubts
-from kgsql.mining.catalog import IDS, RuleBatch
-from kgsql.mining.listing import figures_are_current, with_ids
-from kgsql.mining.measure import FIGURES, measure, relation_sizes, with_ratios
+from kgsql.rules import catalog, lint
+from kgsql.rules.catalog import IDS, RuleBatch
+from kgsql.rules.listing import figures_are_current, with_ids
+from kgsql.rules.statistics import FIGURES, measure, relation_sizes, with_ratios
 from kgsql.store.database import Store
 from kgsql.store.digests import digest_of
 from kgsql.store.ids import intern_entities, intern_relations
@@ -22,7 +22,7 @@ from kgsql.store.ids import intern_entities, intern_relations
 def add(store: Store, statements: Sequence[Statement], origin: str) -> list[int]:
     """Add the rules and return their ids. A rule that is already there keeps its id."""
     if origin == "user":
-        doubts.refuse_unquoted_constants(store, statements)
+        lint.refuse_unquoted_constants(store, statements)
     rules = _encoded(store, statements, origin)
     spellings = _spellings(store, rules)
     with store.using(kgsql_spellings=spellings):
@@ -48,7 +48,7 @@ def add(store: Store, statements: Sequence[Statement], origin: str) -> list[int]
         )
     store.insert("taken_rules", taken.with_columns(dropped=False))
     remeasure(store, "support IS NULL")
-    doubts.report(store, {id: statements[n] for id, n in zip(ids, rules["position"], strict=True)})
+    lint.report(store, {id: statements[n] for id, n in zip(ids, rules["position"], strict=True)})
     catalog.record_digest(store)
     return ids.to_list()
 

@@ -15,7 +15,7 @@ import polars as pl
 import pyarrow as pa
 
 from kgsql.errors import KgsqlError
-from kgsql.review.ntriples import ntriples_blocks
+from kgsql.export.ntriples import ntriples_blocks
 from kgsql.review.queries import reads_results
 from kgsql.sources import OUTPUT_FORMATS, postgres
 from kgsql.sources.cells import column_types, explained, is_nested, scratch_table

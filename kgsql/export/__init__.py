@@ -1,0 +1,1 @@
+"""Results out: files, RDF and PostgreSQL."""
