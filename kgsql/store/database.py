@@ -28,8 +28,10 @@ LOCK_WAIT_SECONDS = 3.0
 SCHEMA_FILES = (
     "schema/tables",
     "schema/sources",
+    "schema/values",
     "views/facts",
     "views/sources",
+    "views/values",
     "views/rules",
     "views/results",
     "views/runs",

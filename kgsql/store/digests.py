@@ -6,13 +6,18 @@ SPLITS = ("train", "valid", "test")
 
 
 def record_digests(store: Store) -> None:
-    """Call after every change to `kgsql_store.facts`."""
+    """Call after every change to `kgsql_store.facts` or to the values."""
     digests = dict(
         store.rows(
             "SELECT split, count(*) || ':' || sum(hash(head, relation, tail, truth)) "
             "FROM kgsql_store.facts GROUP BY split"
         )
     )
+    # Values are known too, so a stage that reads the known facts is stale when they change.
+    if values := store.value(
+        "SELECT sum(hash(entity, attribute, text, number, date)) FROM kgsql_store.source_values"
+    ):
+        digests["train"] = f"{digests.get('train', '')}:{values}"
     for split in SPLITS:
         store.set_meta(f"digest:{split}", digests.get(split, ""))
 

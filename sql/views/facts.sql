@@ -39,10 +39,13 @@ CREATE VIEW kgsql.entities AS
 SELECT name, label, type, key
 FROM kgsql_store.named_entities
 WHERE id > 0 AND id IN (
-    SELECT head FROM kgsql_store.facts UNION SELECT tail FROM kgsql_store.facts
+    SELECT head FROM kgsql_store.facts
+    UNION SELECT tail FROM kgsql_store.facts
+    UNION SELECT entity FROM kgsql_store.source_values
+    UNION SELECT entity FROM kgsql_store.table_rows
 );
 
-COMMENT ON VIEW kgsql.entities IS 'Every entity that is in some loaded fact.';
+COMMENT ON VIEW kgsql.entities IS 'Every entity that has a loaded fact or value, or is a row.';
 COMMENT ON COLUMN kgsql.entities.name IS 'The name that facts use.';
 COMMENT ON COLUMN kgsql.entities.label IS 'Display name, if any.';
 COMMENT ON COLUMN kgsql.entities.type IS 'For a row of a table: its type.';

@@ -33,6 +33,7 @@ with duckdb.connect() as connection:
     macros = [summary(connection, f"kgsql.{call}")[0] for call in macros]
 print(json.dumps([duckdb.__version__, direct, attached, macros]))
 """
+EMPTY = {"skipped_rows", "attributes", "columns"}
 PROMISED = {
     "triples": "head relation tail truth split source",
     "entities": "name label type key",
@@ -61,7 +62,7 @@ def test_views_have_rows_and_their_promised_columns_also_when_attached(finished)
         for view in finished.sql(COLUMNS)["table_name"].unique():
             rows = connection.sql(f"FROM other.kgsql.{view} LIMIT 1")
             assert set(PROMISED.get(view, "").split()) <= set(rows.columns)
-            assert bool(rows.fetchall()) == (view != "skipped_rows")
+            assert bool(rows.fetchall()) == (view not in EMPTY)
 
 
 @pytest.mark.slow
