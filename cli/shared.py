@@ -44,14 +44,24 @@ def with_workbench(command: Command, default_db: str = "kg.duckdb") -> Command:
         ),
         click.option("--threads", type=click.IntRange(1), help="Cores to use.  [default: all]"),
         click.option("--memory-limit", metavar="SIZE", help="Memory to use, such as 4GB."),
+        click.option(
+            "--wait",
+            envvar="KGSQL_WAIT",
+            show_envvar=True,
+            type=click.FloatRange(0),
+            metavar="SECONDS",
+            help="How long to wait if another process holds the file.  [default: 3]",
+        ),
     )
     @functools.wraps(command)
-    def opened(db: str, threads: int | None, memory_limit: str | None, **others: Any) -> None:
+    def opened(
+        db: str, threads: int | None, memory_limit: str | None, wait: float | None, **others: Any
+    ) -> None:
         if threads:
             os.environ.setdefault("POLARS_MAX_THREADS", str(threads))  # Read when polars loads.
         from kgsql.workbench import Workbench
 
-        bench: Workbench = Workbench(db, threads=threads, memory_limit=memory_limit)
+        bench: Workbench = Workbench(db, threads=threads, memory_limit=memory_limit, wait=wait)
         command(bench, **others)
 
     return opened

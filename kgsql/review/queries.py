@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -39,7 +37,7 @@ def run_query(store: Store, query: str, *, write: bool) -> pl.DataFrame:
             raise KgsqlError("The query is empty. Try: SELECT * FROM inferred_facts LIMIT 10")
         if not (write or all(map(_only_reads, statements))):
             raise KgsqlError(_NEEDS_WRITE)
-        with views_on_search_path(store), _transaction(store, write):
+        with views_on_search_path(store), store.transaction(read_only=not write):
             for statement in statements[:-1]:
                 store.run(statement)
             return _fetch(store, statements[-1])
@@ -67,20 +65,6 @@ def _words_of(query: str) -> list[str]:
 def _only_reads(statement: str) -> bool:
     words = " ".join(_words_of(statement)) + " "
     return bool(_READING_STATEMENT.match(words)) and not _COPY_IN_WITH.search(words)
-
-
-@contextmanager
-def _transaction(store: Store, write: bool) -> Iterator[None]:
-    # A second BEGIN would abort the caller's transaction, and lose its work.
-    if store.value("SELECT txid_current()") == store.value("SELECT txid_current()"):
-        raise KgsqlError("The connection has a transaction open. Commit it or roll it back first.")
-    store.run("BEGIN" if write else "BEGIN TRANSACTION READ ONLY")
-    try:
-        yield
-    except BaseException:
-        store.connection.rollback()
-        raise
-    store.run("COMMIT" if write else "ROLLBACK")
 
 
 def _fetch(store: Store, statement: str) -> pl.DataFrame:

@@ -15,7 +15,10 @@ from kgsql.sources.postgres import is_address, parse_address
 from kgsql.sources.source import Source
 from kgsql.store.database import Store, quote_text
 
-_OWNED_TABLES = ("assertions", "source_labels", "skipped_rows", "sources")
+_OWNED_TABLES = (
+    *("assertions", "source_labels", "skipped_rows", "sources"),
+    *("source_values", "table_columns", "table_rows"),
+)
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import functools
 import importlib.resources
+import math
 import os
-import re
+import shutil
 import tempfile
-import time
+import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -17,27 +18,12 @@ import duckdb
 
 from kgsql.errors import KgsqlError
 from kgsql.progress import log
+from kgsql.store import files, schema
 from kgsql.store.resources import UNLIMITED, Resources
 
 if TYPE_CHECKING:
     import polars as pl
     import pyarrow as pa
-
-FORMAT_VERSION = 1
-LOCK_WAIT_SECONDS = 3.0
-SCHEMA_FILES = (
-    "schema/tables",
-    "schema/sources",
-    "schema/values",
-    "views/facts",
-    "views/sources",
-    "views/values",
-    "views/rules",
-    "views/results",
-    "views/runs",
-    "views/embeddings",
-    "views/macros",
-)
 
 
 def quote_identifier(name: str) -> str:
@@ -119,10 +105,27 @@ class Store:
             )
         )
 
-    def create(self) -> None:
-        for name in SCHEMA_FILES:
-            self.run(read_sql(name))
-        self.set_meta("format_version", str(FORMAT_VERSION))
+    def in_transaction(self) -> bool:
+        """Whether the connection's owner has begun one. A second BEGIN would abort it."""
+        try:
+            return self.value("SELECT txid_current()") == self.value("SELECT txid_current()")
+        except duckdb.TransactionException:  # It has failed, and waits for its rollback.
+            return True
+
+    @contextmanager
+    def transaction(self, *, read_only: bool = False) -> Iterator[None]:
+        """An error in the block leaves the database as it was."""
+        if self.in_transaction():
+            raise KgsqlError(
+                "The connection has a transaction open. Commit it or roll it back first."
+            )
+        self.run("BEGIN TRANSACTION READ ONLY" if read_only else "BEGIN")
+        try:
+            yield
+        except BaseException:
+            self.connection.rollback()
+            raise
+        self.run("ROLLBACK" if read_only else "COMMIT")
 
 
 class Database:
@@ -132,131 +135,153 @@ class Database:
         self,
         target: str | os.PathLike[str] | duckdb.DuckDBPyConnection,
         resources: Resources = UNLIMITED,
+        wait: float | None = None,
     ) -> None:
+        """`wait` is the most seconds to wait for another process that holds the file."""
         if target == ":memory:":
-            target = duckdb.connect()
-        self.resources = resources
+            target = duckdb.connect(config=files.NO_DOWNLOADS)
+            _configure(Store(target, resources))
+        self.resources, self.wait = resources, wait
         self.borrowed = target if isinstance(target, duckdb.DuckDBPyConnection) else None
-        self.path = None if isinstance(target, duckdb.DuckDBPyConnection) else Path(target)
+        self.path = None if isinstance(target, duckdb.DuckDBPyConnection) else files.path_of(target)
         self.name = str(self.path or "the database")
+        self._copy: tuple[object, Path] | None = None
 
     @contextmanager
     def read(self) -> Iterator[Store]:
         with self.open(read_only=True) as store:
-            self._check(store)
+            self._require_graph(store)
             yield store
 
     @contextmanager
-    def write(self, *, create: bool = False) -> Iterator[Store]:
-        """One transaction: an error in the block leaves the database as it was."""
-        new_file = self.path if create and self.path and not self.path.exists() else None
-        try:
-            with self.open(read_only=False, create=create) as store:
-                store.connection.begin()
-                try:
-                    if create and not store.exists():
-                        store.create()
-                    self._check(store)
-                    yield store
-                except BaseException:
-                    store.connection.rollback()
-                    raise
-                store.connection.commit()
-                new_file = None
-        finally:
-            if new_file:
-                new_file.unlink(missing_ok=True)
+    def write(self, *, create: bool = False, patient: bool = False) -> Iterator[Store]:
+        """One transaction: an error in the block leaves the database as it was.
+
+        Work that would be lost otherwise is `patient`: it waits as long as the file is held.
+        """
+        with (
+            self.open(read_only=False, create=create, patient=patient) as store,
+            store.transaction(),
+        ):
+            if create and not store.exists():
+                schema.create(store.connection, self.name)
+            self._require_graph(store)
+            yield store
 
     @contextmanager
     def scratch(self) -> Iterator[Store]:
         """An empty store in memory, which spills to a temporary folder."""
         with (
             tempfile.TemporaryDirectory(prefix="kgsql-") as folder,
-            duckdb.connect(config={"temp_directory": folder}) as connection,
+            duckdb.connect(config={**files.NO_DOWNLOADS, "temp_directory": folder}) as connection,
             _explained_errors(self.name),
         ):
-            store = self._configured(connection)
-            store.run(read_sql("schema/tables"))
+            store = Store(connection, self.resources)
+            _configure(store)
+            schema.create_tables(connection)
             yield store
 
     @contextmanager
-    def open(self, *, read_only: bool, create: bool = False) -> Iterator[Store]:
-        """A bare connection, with no transaction and no check of the format."""
+    def open(
+        self, *, read_only: bool, create: bool = False, patient: bool = False
+    ) -> Iterator[Store]:
+        """A connection with no transaction. A graph in it has today's format."""
         with _explained_errors(self.name):
-            if self.borrowed:
-                yield Store(self.borrowed, self.resources)
+            if self.path and create and not self.path.exists():
+                with files.new_file(self.path) as connection:
+                    store = Store(connection, self.resources)
+                    _configure(store)
+                    yield store
                 return
-            assert self.path
-            if not (create or self.path.exists()):
-                raise KgsqlError(
-                    f"{self.path} does not exist. Name your database with --db, "
-                    "or create it with `kgsql load FILE`."
-                )
-            with _connect_when_free(self.path, read_only) as connection:
-                yield self._configured(connection)
+            wait = math.inf if patient else self.wait
+            with self._connected(self.path, read_only, wait) as store:
+                if not (self._outdated(store) and read_only and self.path):
+                    self._migrate(store)
+                    yield store
+                    return
+            with self._connected(self._migrated_file(), read_only, wait) as store:
+                yield store
 
     def version(self) -> object:
         """Changes when a write may have changed what the model answers."""
         if self.path:
-            files = (self.path, self.path.with_name(f"{self.path.name}.wal"))
-            return [(s.st_mtime_ns, s.st_size) for s in (f.stat() for f in files if f.exists())]
+            return [(s.st_mtime_ns, s.st_size) for s in map(Path.stat, files.parts(self.path))]
         with self.read() as store:
             return store.rows(
                 "FROM kgsql_store.meta UNION ALL SELECT 'labels', sum(hash(labels))::VARCHAR "
                 "FROM kgsql_store.labels ORDER BY ALL"
             )
 
-    def _configured(self, connection: duckdb.DuckDBPyConnection) -> Store:
-        store = Store(connection, self.resources)
-        settings = self.resources.duckdb_settings() | {"python_enable_replacements": "false"}
-        # In Jupyter without ipywidgets the bar is off, and even setting it to false is an error.
-        if store.value("SELECT current_setting('enable_progress_bar')"):
-            settings["enable_progress_bar"] = "false"
-        for name, value in settings.items():
-            store.run(f"SET {name} = {quote_text(value)}")
-        return store
+    @contextmanager
+    def _connected(self, path: Path | None, read_only: bool, wait: float | None) -> Iterator[Store]:
+        with ExitStack() as stack:
+            if path:
+                connection, shared = files.connect_when_free(path, read_only, wait)
+                stack.enter_context(connection)
+            else:
+                assert self.borrowed
+                connection, shared = self.borrowed, True
+            store = Store(connection, self.resources)
+            if shared:
+                stack.enter_context(files.without_downloads(connection))
+            if path:
+                _configure(store, limits=not shared)
+            yield store
 
-    def _check(self, store: Store) -> None:
+    def _outdated(self, store: Store) -> bool:
         if not store.exists():
-            raise KgsqlError(f"{self.name} holds no graph yet. Add one with `kgsql load FILE`.")
+            return False
         version = int(store.meta("format_version") or 0)
-        if version > FORMAT_VERSION:
+        if version > schema.FORMAT_VERSION:
             raise KgsqlError(
                 f"{self.name} has format {version}, and this kgsql reads formats up to "
-                f"{FORMAT_VERSION}. Upgrade kgsql to open it."
+                f"{schema.FORMAT_VERSION}. Upgrade kgsql to open it."
             )
+        return version < schema.FORMAT_VERSION
+
+    def _migrate(self, store: Store, quietly: bool = False) -> None:
+        if self._outdated(store):
+            with store.transaction():
+                schema.migrate(store.connection, self.name)
+            if not quietly:
+                log.info("Upgraded %s to format %d.", self.name, schema.FORMAT_VERSION)
+
+    def _migrated_file(self) -> Path:
+        """The file itself or, if it cannot be written just now, a temporary copy."""
+        assert self.path
+        with ExitStack() as stack:
+            try:
+                store = stack.enter_context(self._connected(self.path, read_only=False, wait=0))
+            except KgsqlError:
+                pass
+            else:
+                self._migrate(store)
+                return self.path
+        if not self._copy or self._copy[0] != self.version():
+            log.info("%s has an older format and cannot be written, so a copy is read.", self.name)
+            folder = tempfile.mkdtemp(prefix="kgsql-")
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+            with self._connected(self.path, read_only=True, wait=self.wait):  # Keeps writers out.
+                version, copy = self.version(), files.copy(self.path, Path(folder))
+            with self._connected(copy, read_only=False, wait=0) as store:
+                self._migrate(store, quietly=True)
+            self._copy = version, copy
+        return self._copy[1]
+
+    def _require_graph(self, store: Store) -> None:
+        if not store.exists():
+            raise KgsqlError(f"{self.name} holds no graph yet. Add one with `kgsql load FILE`.")
 
 
-def _connect(path: Path, read_only: bool) -> duckdb.DuckDBPyConnection:
-    # Older clients open only files that were created in their storage format.
-    config: dict[str, Any] = {} if path.exists() else {"storage_compatibility_version": "v1.4.0"}
-    if path.name.split(".")[0].lower() not in ("kgsql", "kgsql_store"):
-        return duckdb.connect(path, read_only=read_only, config=config)
-    # A catalog with a schema's name would make `kgsql.x` ambiguous.
-    connection = duckdb.connect(config=config)
-    mode = "(READ_ONLY)" if read_only else ""
-    connection.execute(f"ATTACH {quote_text(str(path))} AS kg {mode}; USE kg")
-    return connection
-
-
-def _connect_when_free(path: Path, read_only: bool) -> duckdb.DuckDBPyConnection:
-    deadline = time.monotonic() + LOCK_WAIT_SECONDS
-    while True:
-        try:
-            return _connect(path, read_only)
-        except duckdb.Error as error:
-            holder = re.search(r"Conflicting lock is held in (.*?\(PID \d+\))", str(error))
-            if not holder:
-                raise KgsqlError(
-                    f"Cannot open {path}: {error}\nName a DuckDB file with --db. In Python, "
-                    "give Workbench the connection if this program has the file open."
-                ) from None
-            if time.monotonic() > deadline:
-                raise KgsqlError(
-                    f"{path} is in use by {holder[1]}. "
-                    "Close it there, or wait for that work to end, and try again."
-                ) from None
-            time.sleep(0.1)
+def _configure(store: Store, limits: bool = True) -> None:
+    """The `limits` on threads and memory hold for all of a process's connections to one file."""
+    settings = store.resources.duckdb_settings() if limits else {}
+    settings["python_enable_replacements"] = "false"
+    # In Jupyter without ipywidgets the bar is off, and even setting it to false is an error.
+    if store.value("SELECT current_setting('enable_progress_bar')"):
+        settings["enable_progress_bar"] = "false"
+    for name, value in settings.items():
+        store.run(f"SET {name} = {quote_text(value)}")
 
 
 @contextmanager

@@ -99,6 +99,21 @@ def require(store: Store, stage: str) -> None:
             f"This needs the results of `kgsql {stage}`, which has not run on this database. "
             "`kgsql run` runs every stage that is missing."
         )
+    if stage == "train" and not has_model(store):
+        raise KgsqlError(
+            "The stored model is from an earlier kgsql, and this one cannot ask it. "
+            "Its results can still be read with `kgsql sql`. Renew it with `kgsql run`."
+        )
+
+
+def has_model(store: Store) -> bool:
+    """Whether a model is stored that can be used. A migration may have retired it."""
+    return bool(
+        store.value(
+            "SELECT count(*) FROM kgsql_store.stages "
+            "WHERE stage = 'train' AND fingerprint <> 'retired'"
+        )
+    )
 
 
 def warn_if_stale(store: Store, stage: str) -> None:

@@ -27,10 +27,14 @@ class Workbench:
         *,
         threads: int | None = None,
         memory_limit: str | None = None,
+        wait: float | None = None,
     ) -> None:
-        """Work on a DuckDB file (by default `$KGSQL_DB`, or `kg.duckdb`) or an open connection."""
+        """Work on a DuckDB file (by default `$KGSQL_DB`, or `kg.duckdb`) or an open connection.
+
+        `wait` is the most seconds to wait for another process that holds the file, by default 3.
+        """
         target = db or os.environ.get("KGSQL_DB") or "kg.duckdb"
-        self.database = Database(target, Resources(threads, memory_limit))
+        self.database = Database(target, Resources(threads, memory_limit), wait)
         self.warm_model: tuple[object, Answerer] | None = None
 
     load = data.load

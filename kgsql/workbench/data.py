@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from kgsql.errors import KgsqlError
 from kgsql.progress import log
 from kgsql.sources import BASE_IRI
 from kgsql.store import facts
+from kgsql.store.files import CreatedMeanwhile
 
 if TYPE_CHECKING:
     import polars as pl
@@ -35,11 +37,11 @@ def load(
     from kgsql.sources.source import find_sources
 
     given = [s for item in sources for s in (item if isinstance(item, list) else [item])]
-    with (
-        find_sources(given, ReadOptions(**options), bench.database.path) as found,
-        bench.database.write(create=True) as store,
-    ):
-        return loading.load(store, found, name, replace)
+    with find_sources(given, ReadOptions(**options), bench.database.path) as found:
+        with suppress(CreatedMeanwhile), bench.database.write(create=True) as store:
+            return loading.load(store, found, name, replace)
+        with bench.database.write(create=True, patient=True) as store:
+            return loading.load(store, found, name, replace)
 
 
 def reread_sources(bench: Workbench, force: bool = False) -> pl.DataFrame:

@@ -46,7 +46,9 @@ def refresh(bench: Workbench, force: bool = False) -> pl.DataFrame:
 
     started = time.monotonic()
     changes = bench.reread_sources(force)
-    run(bench.database, changed_settings(bench.database, {}), started, warm=True)
+    with bench.database.read() as store:
+        warm = stages.has_model(store) or not stages.detail_of(store, "train")
+    run(bench.database, changed_settings(bench.database, {}), started, warm=warm)
     return changes
 
 

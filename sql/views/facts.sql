@@ -1,6 +1,5 @@
 -- The public views of the graph. Every public view shows names instead of ids, and uses only SQL
 -- that DuckDB 1.4 can read.
-CREATE SCHEMA kgsql;
 
 CREATE VIEW kgsql_store.named_entities AS
 SELECT e.id, e.name, l.label, e.type, e.key

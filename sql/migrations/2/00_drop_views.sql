@@ -1,0 +1,30 @@
+-- The views and macros of format 1, by name, so that a user's own stay. Those of today are made
+-- from sql/views/ after the last step.
+DROP MACRO TABLE IF EXISTS kgsql.answers;
+DROP MACRO TABLE IF EXISTS kgsql.reasons;
+DROP MACRO TABLE IF EXISTS kgsql.similar_entities;
+DROP VIEW IF EXISTS kgsql.calibration;
+DROP VIEW IF EXISTS kgsql.derived_facts;
+DROP VIEW IF EXISTS kgsql.entities;
+DROP VIEW IF EXISTS kgsql.entity_embeddings;
+DROP VIEW IF EXISTS kgsql.epochs;
+DROP VIEW IF EXISTS kgsql.evidence;
+DROP VIEW IF EXISTS kgsql.formulas;
+DROP VIEW IF EXISTS kgsql.inferred_facts;
+DROP VIEW IF EXISTS kgsql.metrics;
+DROP VIEW IF EXISTS kgsql.relation_embeddings;
+DROP VIEW IF EXISTS kgsql.relations;
+DROP VIEW IF EXISTS kgsql.rule_weights;
+DROP VIEW IF EXISTS kgsql.rules;
+DROP VIEW IF EXISTS kgsql.runs;
+DROP VIEW IF EXISTS kgsql.skipped_rows;
+DROP VIEW IF EXISTS kgsql.sources;
+DROP VIEW IF EXISTS kgsql.stages;
+DROP VIEW IF EXISTS kgsql.suspect_facts;
+DROP VIEW IF EXISTS kgsql.triples;
+DROP VIEW IF EXISTS kgsql.violations;
+DROP VIEW IF EXISTS kgsql_store.formula_atoms;
+DROP VIEW IF EXISTS kgsql_store.named_entities;
+DROP VIEW IF EXISTS kgsql_store.named_formulas;
+DROP VIEW IF EXISTS kgsql_store.named_relations;
+DROP VIEW IF EXISTS kgsql_store.slotted_formulas;

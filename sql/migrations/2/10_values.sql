@@ -1,0 +1,51 @@
+-- Values, and the columns and rows of tables. sql/schema/values.sql describes them.
+CREATE TABLE kgsql_store.source_values (
+    source_id INTEGER NOT NULL,
+    entity INTEGER NOT NULL,
+    attribute INTEGER NOT NULL,
+    text VARCHAR NOT NULL,
+    number DOUBLE,
+    date TIMESTAMP
+);
+
+CREATE VIEW kgsql_store.entity_values AS
+WITH literals AS (
+    SELECT
+        id,
+        try(regexp_extract(name, '^".*"')::JSON ->> '$') AS text,
+        regexp_extract(name, '"\^\^<http://www.w3.org/2001/XMLSchema#(\w+)>$', 1) AS datatype
+    FROM kgsql_store.entities
+    WHERE name ^@ '"' AND regexp_matches(name, '"(@[\w-]+|\^\^<[^"]*>)?$')
+)
+SELECT entity, attribute, text, number, date FROM kgsql_store.source_values
+UNION
+SELECT
+    known.head,
+    known.relation,
+    text,
+    CASE WHEN regexp_full_match(text, '[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?')
+        THEN try_cast(text AS DOUBLE) END,
+    CASE
+        WHEN datatype = 'gYear' THEN try_cast(text || '-01-01' AS TIMESTAMP)
+        WHEN datatype = 'gYearMonth' THEN try_cast(text || '-01' AS TIMESTAMP)
+        WHEN regexp_matches(text, '^\d{4}-\d\d-\d\d[T ][\d:.]+[+-]\d\d')
+            THEN make_timestamp(epoch_us(try_cast(text AS TIMESTAMPTZ)))
+        WHEN regexp_matches(text, '^-?\d{4}-\d\d-\d\d')
+            THEN try_cast(regexp_replace(text, '^(-?[\d-]{10})(Z|[+-]\d\d:\d\d)$', '\1') AS TIMESTAMP)
+    END
+FROM kgsql_store.known
+JOIN literals ON literals.id = known.tail
+WHERE text IS NOT NULL;
+
+CREATE TABLE kgsql_store.table_columns (
+    source_id INTEGER NOT NULL,
+    table_name VARCHAR NOT NULL,
+    position INTEGER NOT NULL,
+    name VARCHAR NOT NULL,
+    kind VARCHAR NOT NULL,
+    in_key BOOLEAN NOT NULL,
+    relation INTEGER,
+    tail_type VARCHAR
+);
+
+CREATE TABLE kgsql_store.table_rows (source_id INTEGER NOT NULL, entity INTEGER NOT NULL);
