@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from kgsql.logic.text import shorten
+from kgsql.review.quality import wilson_interval
 
 SCORER_COLOURS = {"embedding": "#e69f00", "rules": "#009e73", "joint": "#0b5cad"}
 RELATIONS_DRAWN = 15
@@ -22,7 +23,7 @@ RULES_DRAWN = 100
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # Text stays text, in the reader's own fonts.
     "text.parse_math": False,  # A name may hold dollar signs.
-    "font.size": 10,
+    "font.size": 11,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#9aa4b0",
@@ -31,12 +32,13 @@ _STYLE: dict[Any, Any] = {
     "grid.color": "#e8ebef",
     "legend.frameon": False,
 }
-_HALF_WIDTH, _FULL_WIDTH, _HEIGHT = 5.4, 11.2, 3.6  # inches
+_SIZE = 5.0, 3.6  # Inches. The text can still be read when a phone shrinks it.
+_SPARKLINE = 60, 16  # pixels
 
 Drawing = Callable[[Axes, pl.DataFrame], None]
 
 
-def to_svg(draw: Drawing, rows: pl.DataFrame, *, wide: bool = False) -> str | None:
+def to_svg(draw: Drawing, rows: pl.DataFrame) -> str | None:
     """An `<svg>` element, or None if there is nothing to draw."""
     if rows.is_empty():
         return None
@@ -44,7 +46,7 @@ def to_svg(draw: Drawing, rows: pl.DataFrame, *, wide: bool = False) -> str | No
     style: dict[Any, Any] = _STYLE | {"svg.hashsalt": draw.__name__}
     with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the glyphs.
-        figure = Figure((_FULL_WIDTH if wide else _HALF_WIDTH, _HEIGHT), layout="constrained")
+        figure = Figure(_SIZE, layout="constrained")
         draw(figure.add_subplot(), rows)
         document = io.StringIO()
         metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
@@ -76,11 +78,17 @@ def accuracy_by_relation(axes: Axes, rows: pl.DataFrame) -> None:
 
 
 def calibration(axes: Axes, rows: pl.DataFrame) -> None:
+    """Each point with the number of facts that it rests on, and the interval that leaves."""
     axes.plot([0, 1], [0, 1], color="#9aa4b0", linestyle="--", label="perfect")
     for (split,), bins in rows.sort("split", "bin").group_by("split", maintain_order=True):
-        axes.plot(bins["probability"], bins["share_true"], marker="o", label=split)
-    axes.set(xlabel="stated probability", ylabel="share that was true")
-    axes.legend()
+        (points,) = axes.plot(bins["probability"], bins["share_true"], "o", label=split)
+        for stated, share, facts in bins.select("probability", "share_true", "facts").iter_rows():
+            low, high = wilson_interval(share, facts)
+            axes.vlines(stated, low, high, color=points.get_color(), alpha=0.4)
+            count = f"{facts:,}" if facts < 10_000 else f"{facts // 1000:,}k"
+            axes.text(stated, high + 0.02, count, ha="center", size=9, color=points.get_color())
+    axes.set(xlabel="stated probability", ylabel="estimated share true", ylim=(-0.04, 1.1))
+    axes.legend(loc="lower right")
 
 
 def losses(axes: Axes, rows: pl.DataFrame) -> None:
@@ -101,16 +109,28 @@ def validation(axes: Axes, rows: pl.DataFrame) -> None:
 
 
 def rule_weights(axes: Axes, rows: pl.DataFrame) -> None:
-    """Rows: rule_id, rule, and the lists steps and weights; the rules to name come first."""
-    for rank, rule in enumerate(rows.iter_rows(named=True)):
+    """Rows: rule_id, and the lists steps and weights. Those that moved most are named."""
+    moved = pl.col("weights").list.max() - pl.col("weights").list.min()
+    drawn = rows.sort(-moved, "rule_id").head(RULES_DRAWN)
+    for rank, (rule_id, steps, weights) in enumerate(drawn.iter_rows()):
         if rank < RULES_NAMED:
-            label = f"{rule['rule_id']}: {shorten(rule['rule'], 64)}"
-            axes.plot(rule["steps"], rule["weights"], marker=".", label=label, zorder=3)
+            axes.plot(steps, weights, marker=".", label=f"rule {rule_id}", zorder=3)
         else:
-            axes.plot(rule["steps"], rule["weights"], color="#c9d0d8", linewidth=0.7)
+            axes.plot(steps, weights, color="#c9d0d8", linewidth=0.7)
     axes.set_ylabel("weight")
     _count_along(axes, "M-step")
     axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), fontsize=9)
+
+
+def sparkline(weights: list[float]) -> str:
+    """The points of an SVG polyline. The scale starts at 0, so a small movement looks small."""
+    if len(weights) < 2:
+        return ""
+    (width, height), highest = _SPARKLINE, max(1.0, *weights)
+    return " ".join(
+        f"{width * step / (len(weights) - 1):.0f},{height * (1 - weight / highest):.1f}"
+        for step, weight in enumerate(weights)
+    )
 
 
 def _count_along(axes: Axes, label: str) -> None:

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from typing import Any
 
-import jinja2
 import polars as pl
 
 from kgsql import __version__
-from kgsql.review import REASONS_SHOWN, charts
-from kgsql.review.audit import suspect_reasons, violations
-from kgsql.review.reasons import labels_for, stored_reasons
-from kgsql.review.steps import Fact, Kind, Step
-from kgsql.review.wording import labelled_rule
+from kgsql.logic.parser import parse_rule
+from kgsql.review import charts
+from kgsql.review.audit import violations
+from kgsql.review.cards import Card, add_reasons
+from kgsql.review.pages import render
+from kgsql.review.quality import quality_in_words
+from kgsql.review.sentences import Phrasebook
+from kgsql.review.steps import Fact, Step
 from kgsql.store.database import Store, read_sql
 from kgsql.store.stages import states
 
-RULES_LISTED = 500
+RULES_LISTED = 500  # And every rule that a reason cites, or that has a weight.
 SUSPECT_FROM = 0.5
 _LAST_RUN = "run_id = (SELECT max(run_id) FROM kgsql.runs)"
 
@@ -24,70 +26,74 @@ _LAST_RUN = "run_id = (SELECT max(run_id) FROM kgsql.runs)"
 def render_report(store: Store, title: str, top: int) -> str:
     """The page, with the `top` likeliest inferred facts and the `top` most suspect known ones."""
     inferred, suspects = _inferred(store, top), _suspects(store, top)
-    broken, rules = violations(store, top), _rules(store)
-    labels = labels_for(store, [row["step"] for row in (*inferred, *suspects, *rules)] + broken)
+    add_reasons(store, inferred + suspects)
+    broken = violations(store, top)
+    steps = [card.step() for card in inferred + suspects] + broken
+    rules = _rules(store, {s.rule_id for root in steps for s in root.walk() if s.rule_id})
     metrics = store.frame(f"FROM kgsql.metrics WHERE {_LAST_RUN}")
     split = "test" if "test" in metrics["split"] else "valid"
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("kgsql.review", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return pages.get_template("report.html").render(
+    metrics = metrics.filter(split=split)
+    bins = store.frame(f"FROM kgsql.calibration WHERE {_LAST_RUN}")
+    if "held_out" in bins.columns:  # `facts` counts candidates, most of them never seen.
+        bins = bins.with_columns(facts="held_out")
+    relations = store.frame(read_sql("review/relations"), split=split).to_dicts()
+    return render(
+        "report.html",
         title=title,
         version=__version__,
         stale=states(store)["infer"] == "stale",
-        counts=store.frame(read_sql("review/counts")).row(0, named=True),
+        counts=store.frame(read_sql("review/counts"), suspect=SUSPECT_FROM).row(0, named=True),
         split=split,
+        quality=quality_in_words(metrics, bins.filter(split=split), relations, split),
         accuracy=_accuracy(store),
-        relations=store.frame(read_sql("review/relations"), split=split).to_dicts(),
-        charts=_charts(store, metrics.filter(split=split)),
+        relations=relations,
+        charts=_charts(store, metrics, bins, rules),
         inferred=inferred,
         suspects=suspects,
         suspect_from=SUSPECT_FROM,
         violations=broken,
         rules=rules,
-        labels=labels,
+        words=Phrasebook.for_steps(store, steps + [rule["step"] for rule in rules]),
     )
 
 
-def _inferred(store: Store, top: int) -> list[dict[str, Any]]:
-    rows = store.frame(
-        "FROM kgsql.inferred_facts ORDER BY probability DESC, head, relation, tail LIMIT $top",
-        top=top,
+def _inferred(store: Store, top: int) -> list[Card]:
+    rows = store.rows(
+        "SELECT head, relation, tail, probability, calibrated FROM kgsql.inferred_facts "
+        f"ORDER BY probability DESC, head, relation, tail LIMIT {top:d}"
     )
-    reasons = stored_reasons(store, _facts(rows), REASONS_SHOWN)
-    return _with_steps(rows, reasons, "inferred")
+    return [Card(Fact(*row[:3]), chance=row[3], calibrated=row[4]) for row in rows]
 
 
-def _suspects(store: Store, top: int) -> list[dict[str, Any]]:
+def _suspects(store: Store, top: int) -> list[Card]:
     rows = store.frame(
         f"FROM kgsql.suspect_facts WHERE suspicion >= {SUSPECT_FROM} "
-        "ORDER BY suspicion DESC, head, relation, tail LIMIT $top",
-        top=top,
+        f"ORDER BY suspicion DESC, head, relation, tail LIMIT {top:d}"
     )
-    reasons = suspect_reasons(store, dict(zip(_facts(rows), rows["suggested_tail"], strict=True)))
-    return _with_steps(rows, reasons, "known")
-
-
-def _facts(rows: pl.DataFrame) -> list[Fact]:
-    return [Fact(*row) for row in rows.select(Fact._fields).iter_rows()]
-
-
-def _with_steps(
-    rows: pl.DataFrame, reasons: dict[Fact, list[Step]], kind: Kind
-) -> list[dict[str, Any]]:
     return [
-        row | {"step": Step(kind, fact=fact, children=reasons[fact])}
-        for row, fact in zip(rows.to_dicts(), _facts(rows), strict=True)
+        Card(
+            Fact(row["head"], row["relation"], row["tail"]),
+            known=True,
+            chance=row["suspicion"],
+            source=row["source"],
+            replacement=row["suggested_tail"],
+            replacement_chance=row.get("suggested_probability"),
+        )
+        for row in rows.iter_rows(named=True)
     ]
 
 
-def _rules(store: Store) -> list[dict[str, Any]]:
-    rows = store.frame(read_sql("review/rules"), top=RULES_LISTED).to_dicts()
-    return [row | {"step": Step("rule", rule=row["rule"])} for row in rows]
+def _rules(store: Store, cited: set[int]) -> list[dict[str, Any]]:
+    rows = store.frame(read_sql("review/rules"), top=RULES_LISTED, cited=sorted(cited))
+    return [
+        row
+        | {
+            "step": Step("rule", rule=row["rule"]),
+            "concludes": sorted({atom.relation for atom in parse_rule(row["rule"]).conclusions}),
+            "line": charts.sparkline(row["weights"] or []),
+        }
+        for row in rows.iter_rows(named=True)
+    ]
 
 
 def _accuracy(store: Store) -> pl.DataFrame:
@@ -96,28 +102,22 @@ def _accuracy(store: Store) -> pl.DataFrame:
     return overall.pivot("metric", index=["split", "scorer"], values="value")
 
 
-def _charts(store: Store, metrics: pl.DataFrame) -> dict[str, str | None]:
+def _charts(
+    store: Store, metrics: pl.DataFrame, bins: pl.DataFrame, rules: list[dict[str, Any]]
+) -> dict[str, str | None]:
     by_relation = metrics.filter(pl.col("relation").is_not_null(), metric="mrr").with_columns(
         shown=pl.coalesce("relation_label", "relation")
     )
-    bins = store.frame(f"FROM kgsql.calibration WHERE {_LAST_RUN}")
     epochs = store.frame(f"FROM kgsql.epochs WHERE {_LAST_RUN} ORDER BY epoch")
-    weights = store.frame(f"""
-        SELECT
-            rule_id, rule,
-            list(w.step ORDER BY w.step) AS steps, list(w.weight ORDER BY w.step) AS weights
-        FROM kgsql.rule_weights AS w JOIN kgsql.rules USING (rule_id)
-        WHERE {_LAST_RUN}
-        GROUP BY rule_id, rule
-        ORDER BY max(w.weight) - min(w.weight) DESC, rule_id
-        LIMIT {charts.RULES_DRAWN}
-    """)
-    labels = labels_for(store, [Step("rule", rule=rule) for rule in weights["rule"]])
-    shown = pl.Series([labelled_rule(rule, labels) for rule in weights["rule"]], dtype=pl.String)
+    weights = pl.DataFrame(
+        [(rule["rule_id"], rule["steps"], rule["weights"]) for rule in rules if rule["weights"]],
+        {"rule_id": pl.Int64, "steps": pl.List(pl.Int64), "weights": pl.List(pl.Float64)},
+        orient="row",
+    )
     return {
         "relations": charts.to_svg(charts.accuracy_by_relation, by_relation),
         "calibration": charts.to_svg(charts.calibration, bins),
         "losses": charts.to_svg(charts.losses, epochs),
         "validation": charts.to_svg(charts.validation, epochs.drop_nulls("valid_mrr")),
-        "weights": charts.to_svg(charts.rule_weights, weights.with_columns(rule=shown), wide=True),
+        "weights": charts.to_svg(charts.rule_weights, weights),
     }

@@ -1,3 +1,4 @@
+import os
 import runpy
 import shutil
 from pathlib import Path
@@ -13,6 +14,8 @@ AWKWARD_NAMES = {
     "Peru": "O'Brien",
     "Japan": "[red]",
     "France": 'a"b',
+    "Kobe": "Müller",
+    "Lille": "Llanfair" + "pwllgwyngyll" * 12,
     "Poland": "\x1b[2J$facts",
     "citizenOf": "<img src=x>$\\frac$",
 }
@@ -68,3 +71,64 @@ def family():
 def measuring():
     """The functions of benchmarks/review.py."""
     return runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "review.py"))
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    from selenium import webdriver
+
+    driver = shutil.which("chromedriver")
+    assert driver, "Install Debian's chromium and chromium-driver, or run `make test-all`."
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    options.add_argument("--headless")
+    for feature in ("gpu", "quic", "dev-shm-usage", "background-networking", "component-update"):
+        options.add_argument(f"--disable-{feature}")
+    options.add_argument("--disable-features=BackForwardCache")  # Back must work without it.
+    if os.geteuid() == 0:  # Chromium will not start as root with its sandbox.
+        options.add_argument("--no-sandbox")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as started:
+        yield started
+
+
+class Browser:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def open(self, address, width=1200, height=800):
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < 500}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+        self.driver.get("about:blank")
+        self.driver.get_log("browser")
+        self.driver.get(address)
+
+    def all(self, selector):
+        return self.driver.find_elements("css selector", selector)
+
+    def one(self, selector):
+        return self.until(lambda: self.all(selector))[0]
+
+    def type(self, selector, text):
+        self.one(selector).send_keys("\ue009a\ue000\ue003", text)  # Ctrl-A and Backspace first
+
+    def press(self, keys):
+        self.driver.switch_to.active_element.send_keys(keys)
+
+    def until(self, condition, seconds=30):
+        from selenium.common import StaleElementReferenceException
+        from selenium.webdriver.support.wait import WebDriverWait
+
+        wait = WebDriverWait(self.driver, seconds, 0.05, [StaleElementReferenceException])
+        return wait.until(lambda _: condition())
+
+    def run(self, script, *arguments):
+        return self.driver.execute_script(script, *arguments)
+
+    def errors(self):
+        return self.driver.get_log("browser")
+
+
+@pytest.fixture
+def browser(chromium):
+    return Browser(chromium)

@@ -1,11 +1,11 @@
-import os
-import shutil
+import re
 from html.parser import HTMLParser
 
 import polars as pl
 import pytest
 
 from kgsql import KgsqlError
+from kgsql.review.pages import percent
 
 
 @pytest.fixture(scope="module")
@@ -30,8 +30,9 @@ class Parsed(HTMLParser):
 def test_the_page_is_self_contained_and_names_stay_text(page, awkward):
     parsed = Parsed(page.read_text())
     assert all(address.startswith("#") for address in parsed.addresses)
-    assert [parsed.tags.count(tag) for tag in ("script", "img", "b", "svg")] == [1, 0, 0, 5]
+    assert [parsed.tags.count(tag) for tag in ("script", "img", "figure")] == [1, 0, 5]
     assert [name for name in awkward.values() if name not in parsed.text] == []
+    assert "<b>Kings</b>" not in page.read_text()
     assert "City of <b>Kings</b>" in parsed.text
     assert "stale" not in parsed.text
 
@@ -61,7 +62,8 @@ def test_a_graph_too_small_to_measure_has_a_report(family, tmp_path):
     text = Parsed(family.report(tmp_path / "r.html").read_text()).text
     assert "Accuracy is not measured" in text
     assert "elder(X) :- grandparent(X, Y)." in text
-    assert "*0.99" in text
+    assert "%* likely" in text
+    assert "Nothing has measured how often kgsql is right" in text
 
 
 def test_the_report_never_overwrites_the_database(editable):
@@ -69,40 +71,34 @@ def test_the_report_never_overwrites_the_database(editable):
         editable.report(editable.database.path)
 
 
-@pytest.mark.slow
-def test_search_and_reasons_work_in_a_browser(page, finished):
-    from selenium import webdriver
+def test_every_rule_that_a_reason_cites_is_listed(editable, tmp_path, monkeypatch):
+    monkeypatch.setattr("kgsql.review.report.RULES_LISTED", 3)
+    text = editable.report(tmp_path / "r.html").read_text()
+    cited, listed = (set(re.findall(rf'{key}rule-(\d+)"', text)) for key in ('href="#', ' id="'))
+    assert len(cited) > 3
+    assert cited <= listed
+    moved = editable.sql("SELECT rule_id FROM rule_weights GROUP BY 1 HAVING count(*) > 1")
+    assert text.count("<polyline") == moved.height > 8
 
-    driver = shutil.which("chromedriver")
-    assert driver, "Install Debian's chromium and chromium-driver, or run `make test-all`."
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    options.add_argument("--headless")
-    for feature in ("gpu", "quic", "dev-shm-usage", "background-networking", "component-update"):
-        options.add_argument(f"--disable-{feature}")
-    if os.geteuid() == 0:  # Chromium will not start as root with its sandbox.
-        options.add_argument("--no-sandbox")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    head = finished.sql("SELECT head FROM evidence ORDER BY ALL LIMIT 1").item()
-    expected = finished.sql(f"FROM inferred_facts WHERE '{head}' IN (head, tail)").height
 
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
+def test_the_quality_is_said_in_words(page, finished):
+    first = finished.evaluate().filter(split="valid", scorer="joint", metric="hits@1")["value"]
+    text = Parsed(page.read_text()).text
+    assert f"Its first answer was right {first.item():.0%} of the time" in text
+    assert "estimated share true" in text
+    assert "Mean reciprocal rank" in text
 
-        def find(selector):
-            return browser.find_elements("css selector", selector)
 
-        browser.get(page.as_uri())
-        assert browser.title == "kg.duckdb: kgsql report"
-        assert len(find("#inferred tbody tr:not([hidden])")) == 10
-        find("#inferred button")[0].click()
-        assert len(find("#inferred tbody tr:not([hidden])")) > 10
+def test_a_list_that_is_cut_short_says_where_it_ends(finished, tmp_path):
+    text = Parsed(finished.report(tmp_path / "r.html", top=1).read_text()).text
+    worst = finished.sql("SELECT suspicion FROM suspect_facts WHERE suspicion >= 0.5")["suspicion"]
+    assert len(worst) > 1
+    assert f"the first 1, down to a suspicion of {percent(worst.max())}." in text
 
-        find("#inferred input")[0].send_keys(f'"{head.upper()}"')
-        assert find("#inferred output")[0].text.endswith(f" of {expected}")
-        reason = find("#inferred tr:not([hidden]) details")[0]
-        assert "known, from" not in reason.text
-        reason.find_element("css selector", "summary").click()
-        assert "known, from families" in reason.text
 
-        assert all(chart.size["height"] > 100 for chart in find("svg"))
-        assert browser.get_log("browser") == []
+def test_violations_are_counted_only_where_there_is_a_constraint(page, editable, tmp_path):
+    assert "<dt>violations</dt><dd>1</dd>" in page.read_text()
+    editable.drop_rules(
+        *editable.sql("FROM rules WHERE rule LIKE '%:- %' AND origin = 'user'")["rule_id"]
+    )
+    assert "<dt>violations" not in editable.report(tmp_path / "r.html", top=1).read_text()

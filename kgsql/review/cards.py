@@ -1,0 +1,45 @@
+"""A card is one fact with its reasons. The report, the review page and the sheet show the same."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from kgsql.review import REASONS_SHOWN
+from kgsql.review.audit import suspect_reasons
+from kgsql.review.reasons import stored_reasons
+from kgsql.review.sentences import NO_OBJECTION, NO_RULE, Phrasebook
+from kgsql.review.steps import Fact, Step
+from kgsql.store.database import Store
+
+
+@dataclass
+class Card:
+    fact: Fact
+    known: bool = False
+    chance: float | None = None  # That an inferred fact is true, or that a known one is wrong.
+    calibrated: bool = True
+    source: str | None = None
+    replacement: str | None = None  # A tail that fits better.
+    replacement_chance: float | None = None
+    reasons: list[Step] = field(default_factory=list)
+
+    @property
+    def without_reasons(self) -> str:
+        return NO_OBJECTION if self.known else NO_RULE
+
+    def step(self) -> Step:
+        """Everything that the card names, as one tree."""
+        better = [Step("missing", fact=self.fact._replace(tail=self.replacement))]
+        return Step("known", fact=self.fact, children=self.reasons + better)
+
+    def reason(self, words: Phrasebook) -> str:
+        return words.reason(self.reasons[0]) if self.reasons else self.without_reasons
+
+
+def add_reasons(store: Store, cards: Sequence[Card], most: int = REASONS_SHOWN) -> None:
+    """The rules for each inferred fact, and what speaks against each known one."""
+    reasons = stored_reasons(store, [card.fact for card in cards if not card.known], most)
+    reasons |= suspect_reasons(store, {c.fact: c.replacement for c in cards if c.known})
+    for card in cards:
+        card.reasons = reasons[card.fact]
