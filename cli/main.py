@@ -1,8 +1,11 @@
 """The `kgsql` command."""
 
+import errno
 import gc
+import io
 import os
 import signal
+import sys
 from typing import Any
 
 import click
@@ -12,12 +15,18 @@ from kgsql.progress import printable
 
 from . import answers, data, review, rules, stages
 from .demo import demo
+from .settings import with_auto_flags
 
 
 class Commands(click.Group):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Run as a whole process."""
         gc.set_threshold(200_000)  # Importing PyTorch makes a million objects, and no garbage.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # Windows would write a redirected result in its code page, which lacks most names.
+            # A terminal keeps its own encoding.
+            encoding = None if sys.stdout.isatty() else "utf-8"
+            sys.stdout.reconfigure(encoding=encoding, errors="replace", newline="\n")
         interrupts = []
 
         def interrupt(*_: object) -> None:
@@ -26,7 +35,8 @@ class Commands(click.Group):
 
         signal.signal(signal.SIGINT, interrupt)
         try:
-            return super().__call__(*args, **kwargs)
+            # A quoted glob is one source, and a query may hold a `*`.
+            return super().__call__(*args, windows_expand_args=False, **kwargs)
         finally:
             # By now all is rolled back. Python would wait for the kernels' threads, and print
             # whatever error a library has made of the interrupt.
@@ -34,9 +44,22 @@ class Commands(click.Group):
                 os._exit(128 + signal.SIGINT)
             gc.freeze()
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, with_auto_flags(args))
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            result = super().invoke(ctx)
+            sys.stdout.flush()
+            return result
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            sys.stdout = io.StringIO()  # Or Python tries to write the rest again as it ends.
+            raise click.ClickException(
+                f"Cannot write {error.filename or 'the output'}: {error.strerror}. "
+                "Make room on that disk, and try again."
+            ) from None
         except KgsqlError as error:
             raise click.ClickException(printable(str(error))) from None
 

@@ -9,6 +9,7 @@ import click
 from click.core import ParameterSource
 
 from kgsql.progress import log
+from kgsql.settings import AUTO
 
 from .data import load_options
 from .output import print_rows
@@ -32,7 +33,8 @@ def run(bench: Workbench, source: tuple[str, ...], **options: Any) -> None:
     SOURCE is as in `load`. The stages are mine, ground, train and infer.
     """
     given = click.get_current_context().get_parameter_source
-    bench.run(*source, **{n: v for n, v in options.items() if given(n) != ParameterSource.DEFAULT})
+    typed = {n: v for n, v in options.items() if given(n) != ParameterSource.DEFAULT or v == AUTO}
+    bench.run(*source, **typed)
     _suggest_a_look(bench)
 
 
@@ -67,7 +69,7 @@ def evaluate(bench: Workbench, by_relation: bool, output_format: str) -> None:
 
 
 @click.command()
-@click.option("--force", is_flag=True, help="Go on even if a source has lost over half its rows.")
+@click.option("--force", is_flag=True, help="Go on even if a source has lost over half its facts.")
 @format_option
 @with_workbench
 def refresh(bench: Workbench, force: bool, output_format: str) -> None:
@@ -80,11 +82,12 @@ def refresh(bench: Workbench, force: bool, output_format: str) -> None:
 @format_option
 @with_workbench
 def status(bench: Workbench, check: bool, output_format: str) -> None:
-    """Show the settings, and which results are current or stale."""
+    """Show the settings, and which results are current, stale, partial or missing."""
     stages = bench.status()
     print_rows(stages, output_format)
     if check and (due := [stage for stage, state, *_ in stages.rows() if state != "current"]):
-        raise click.ClickException(f"Not current: {', '.join(due)}. Use `kgsql refresh`.")
+        remedy = "run" if "partial" in stages["state"] else "refresh"
+        raise click.ClickException(f"Not current: {', '.join(due)}. Use `kgsql {remedy}`.")
 
 
 def _wide(metrics: pl.DataFrame, by_relation: bool) -> pl.DataFrame:

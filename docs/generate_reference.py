@@ -11,7 +11,9 @@ INTRODUCTION = """\
 # Commands
 
 This page is generated from `--help`. Rows go to standard output; progress and warnings go to
-standard error. Settings are stored in the database, and hold until they are changed.
+standard error. Settings are stored in the database, and hold until they are changed. The
+value `auto` brings any setting's default back, as in `--dim auto` or `--constants auto`. A command
+that is refused stores none. `--preset paper` also resets `--model`, `--max-body` and `--constants`.
 
 Each command is also a method of `kgsql.Workbench`, with the options as keywords. Those in groups
 are `sources_list`, `sources_drop`, `add_rules`, `rules`, `show_rule`, `drop_rules` and

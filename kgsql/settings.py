@@ -11,6 +11,8 @@ MODELS = ("complex", "rotate", "transe", "mlp")
 PRESETS = ("default", "paper")
 DEVICES = ("auto", "cpu", "cuda")
 MAX_BODY = 6
+AUTO = "auto"  # As the value of any setting, it brings the default back.
+_CHOSEN_BY_PAPER = ("model", "max_body", "constants")
 
 
 def _setting(default: Any, stages: str, help: str, kind: Any = bool, *limits: float) -> Any:
@@ -27,7 +29,7 @@ class Settings:
         "default", "mine train", "`paper` is DiffLogic as published, with RotatE.", PRESETS
     )
     target: tuple[str, ...] = _setting(
-        (), "mine train", "Complete only this relation. Repeatable; '' means all again.", tuple
+        (), "mine train", "Complete only this relation. Repeatable; auto means all again.", tuple
     )
     mine: bool = _setting(True, "mine", "Find rules, or use only the given ones.")
     max_body: int | None = _setting(None, "mine", "Most premises in a rule.", int, 1, MAX_BODY)
@@ -60,7 +62,7 @@ class Settings:
         None, "train", "Run exactly so many passes over the facts.", int, 1, 1_000_000
     )
     time_budget: float | None = _setting(
-        None, "train", "Seconds to finish within; 0 lifts the budget.", float, 0, math.inf
+        None, "train", "Seconds to finish within.", float, 0, math.inf
     )
     seed: int = _setting(0, "train", "Seed of the random numbers.", int, 0, 2**32 - 1)
     device: str = _setting("auto", "train", "Where PyTorch works.", DEVICES)
@@ -87,6 +89,8 @@ class Settings:
         for name in changes.keys() - fields.keys():
             raise KgsqlError(f"There is no setting {name}. Choose from {', '.join(fields)}.")
         given = {name: value for name, value in changes.items() if value is not None}
+        if given.get("preset") == "paper":  # Only what is given with it may depart from it.
+            given = dict.fromkeys(_CHOSEN_BY_PAPER, AUTO) | given
         return dataclasses.replace(self, **{n: _checked(fields[n], v) for n, v in given.items()})
 
     def of_stage(self, stage: str) -> dict[str, Any]:
@@ -100,6 +104,8 @@ class Settings:
 
 def _checked(setting: dataclasses.Field[Any], value: Any) -> Any:
     kind, limits = setting.metadata["kind"], setting.metadata["limits"]
+    if isinstance(value, str | tuple | list) and value in (AUTO, (AUTO,), [AUTO]):
+        return setting.default
     if kind is tuple:
         return tuple(sorted({value} - {""} if isinstance(value, str) else set(value) - {""}))
     if isinstance(kind, tuple):

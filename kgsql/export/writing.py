@@ -16,15 +16,14 @@ import pyarrow as pa
 
 from kgsql.errors import KgsqlError
 from kgsql.export.ntriples import ntriples_blocks
-from kgsql.review.queries import reads_results
 from kgsql.sources import OUTPUT_FORMATS, postgres
 from kgsql.sources.cells import column_types, explained, is_nested, scratch_table
 from kgsql.sources.files import COMPRESSIONS, format_of
 from kgsql.sources.spreadsheet import spreadsheet_safe
 from kgsql.sources.tables import QUERY_REMEDY, subquery, table_name_parts
+from kgsql.store import lineage
 from kgsql.store.database import Store, quote_identifier, quote_text
 from kgsql.store.search_path import views_on_search_path
-from kgsql.store.stages import require, warn_if_stale
 
 _BATCH_ROWS = 250_000
 _PLAIN_TYPES = re.compile(r"VARCHAR|BOOLEAN|SMALLINT|INTEGER|BIGINT|FLOAT|DOUBLE|DATE|TIMESTAMP")
@@ -73,10 +72,6 @@ def export_to_postgres(
 def _rows_of(store: Store, what: str) -> Iterator[str]:
     """A copy of the rows of a view, a table or a query."""
     is_name = not re.search(r"[\s(]", re.sub(r'"[^"]*"', "", what))
-    if reads_results(what):
-        # An empty export must not take the place of last night's results.
-        require(store, "infer")
-        warn_if_stale(store, "infer")
     relation = subquery(store, what if is_name else None, what)
     if is_name and len(table_name_parts(what)) == 1 and _is_public_view(store, what):
         relation = f"kgsql.{relation}"
@@ -85,6 +80,10 @@ def _rows_of(store: Store, what: str) -> Iterator[str]:
         views_on_search_path(store),
         scratch_table(store, "kgsql_export", f"AS FROM {relation}") as table,
     ):
+        read = lineage.stages_read(store, f"FROM {relation}")
+        # An empty export must not take the place of last night's results.
+        lineage.require_all(store, read)
+        lineage.warn_unless_current(store, read)
         yield table
 
 

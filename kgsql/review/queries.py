@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import duckdb
 
 from kgsql.errors import KgsqlError
+from kgsql.store import lineage
 from kgsql.store.database import Store, quote_identifier
 from kgsql.store.search_path import views_on_search_path
 
@@ -22,7 +24,6 @@ _READING_STATEMENT = re.compile(
 )
 _COPY_IN_WITH = re.compile(r" (as|materialized) \( copy ")
 _TYPES_THAT_POLARS_LACKS = re.compile(r"\b(INTERVAL|UNION|BIT|BIGNUM|VARIANT|TIME WITH)\b")
-_RESULT_VIEWS = {"inferred_facts", "evidence", "suspect_facts", "violations", "answers", "reasons"}
 _NEEDS_WRITE = (
     "This query would change something, and `sql` only reads. "
     "Add --write (in Python, write=True) to allow that."
@@ -37,18 +38,27 @@ def run_query(store: Store, query: str, *, write: bool) -> pl.DataFrame:
             raise KgsqlError("The query is empty. Try: SELECT * FROM inferred_facts LIMIT 10")
         if not (write or all(map(_only_reads, statements))):
             raise KgsqlError(_NEEDS_WRITE)
-        with views_on_search_path(store), store.transaction(read_only=not write):
-            for statement in statements[:-1]:
-                store.run(statement)
-            return _fetch(store, statements[-1])
+        store.refuse_open_transaction()
+        with views_on_search_path(store):
+            with store.transaction(read_only=not write):
+                for statement in statements[:-1]:
+                    store.run(statement)
+                rows = _fetch(store, statements[-1])
+            if store.exists():
+                lineage.warn_unless_current(store, _stages_read(store, statements))
+        return rows
     except (duckdb.InterruptException, duckdb.OutOfMemoryException):
         raise
     except duckdb.Error as error:
         raise KgsqlError(_NEEDS_WRITE if "read-only mode" in str(error) else str(error)) from None
 
 
-def reads_results(query: str) -> bool:
-    return not _RESULT_VIEWS.isdisjoint(word.lstrip('"') for word in _words_of(query))
+def _stages_read(store: Store, statements: list[str]) -> set[str]:
+    read: set[str] = set()
+    for statement in statements:
+        with suppress(duckdb.Error):  # Not every statement has a plan.
+            read |= lineage.stages_read(store, statement)
+    return read
 
 
 def _words_of(query: str) -> list[str]:

@@ -112,13 +112,16 @@ class Store:
         except duckdb.TransactionException:  # It has failed, and waits for its rollback.
             return True
 
-    @contextmanager
-    def transaction(self, *, read_only: bool = False) -> Iterator[None]:
-        """An error in the block leaves the database as it was."""
+    def refuse_open_transaction(self) -> None:
         if self.in_transaction():
             raise KgsqlError(
                 "The connection has a transaction open. Commit it or roll it back first."
             )
+
+    @contextmanager
+    def transaction(self, *, read_only: bool = False) -> Iterator[None]:
+        """An error in the block leaves the database as it was."""
+        self.refuse_open_transaction()
         self.run("BEGIN TRANSACTION READ ONLY" if read_only else "BEGIN")
         try:
             yield

@@ -1,4 +1,4 @@
-"""The stored settings, and whether each stage's results are current, stale or missing."""
+"""The stored settings, and whether each stage's results are current."""
 
 import dataclasses
 import hashlib
@@ -8,7 +8,7 @@ from typing import Any
 
 from kgsql.errors import KgsqlError
 from kgsql.progress import log
-from kgsql.settings import Settings
+from kgsql.settings import AUTO, Settings
 from kgsql.store.database import Store, quote_text
 
 STAGES = ("mine", "ground", "train", "infer")
@@ -24,6 +24,9 @@ _COUNTS = ("rules", "formulas", "derived_facts", "epochs", "inferred_facts")
 STALE = (
     "The results of `%s` are stale: facts, rules or settings have changed since. "
     "Update them with `kgsql refresh` or `kgsql run`."
+)
+PARTIAL = (
+    "The results of `%s` are partial: --time-budget cut the work short. Finish it with `kgsql run`."
 )
 _BUILDS_ON = {"train": "ground", "infer": "train"}
 
@@ -45,7 +48,8 @@ def fingerprint(store: Store, stage: str, settings: Settings) -> str:
         inputs.append(fingerprint(store, _BUILDS_ON[stage], settings))
     if stage == "train":
         inputs += [settings.preset, settings.target]
-    inputs.append(settings.of_stage(stage))
+    # What a budget did to a stage is in its `cut_short`.
+    inputs.append(dataclasses.replace(settings, time_budget=None).of_stage(stage))
     return digest(inputs)
 
 
@@ -62,7 +66,10 @@ def evaluation_key(store: Store) -> str:
 def record(
     store: Store, stage: str, settings: Settings, started: float, detail: dict[str, Any]
 ) -> None:
-    """Mark the stage as done with these settings. `started` is from `time.monotonic`."""
+    """Mark the stage as done with these settings. `started` is from `time.monotonic`.
+
+    A stage that did less than it would with no budget has `cut_short` in its `detail`.
+    """
     save_settings(store, settings)
     store.run(f"DELETE FROM kgsql_store.stages WHERE stage = {quote_text(stage)}")
     store.run(
@@ -79,18 +86,30 @@ def detail_of(store: Store, stage: str) -> dict[str, Any]:
 
 
 def states(store: Store, settings: Settings | None = None) -> dict[str, str]:
-    """`current`, `stale` or `missing` for each stage. A stale stage makes the later ones stale."""
+    """`current`, `stale`, `partial` or `missing` for each stage.
+
+    A stale or partial stage makes the later ones so.
+    """
     settings = settings or load_settings(store)
-    recorded = dict(store.rows("SELECT stage, fingerprint FROM kgsql_store.stages"))
+    rows = store.rows("SELECT stage, fingerprint, detail FROM kgsql_store.stages")
+    recorded = {stage: rest for stage, *rest in rows}
     found: dict[str, str] = {}
     for stage in STAGES:
         if stage not in recorded:
             found[stage] = "missing"
-        elif "stale" in found.values() or recorded[stage] != fingerprint(store, stage, settings):
+        elif "stale" in found.values() or recorded[stage][0] != fingerprint(store, stage, settings):
             found[stage] = "stale"
+        elif "partial" in found.values() or json.loads(recorded[stage][1]).get("cut_short"):
+            found[stage] = "partial"
         else:
             found[stage] = "current"
     return found
+
+
+def unfinished(store: Store, settings: Settings) -> str | None:
+    """The first stage that is not current, if all that it lacks is time."""
+    due = [(stage, state) for stage, state in states(store, settings).items() if state != "current"]
+    return due[0][0] if due and due[0][1] == "partial" else None
 
 
 def require(store: Store, stage: str) -> None:
@@ -117,8 +136,12 @@ def has_model(store: Store) -> bool:
 
 
 def warn_if_stale(store: Store, stage: str) -> None:
-    if states(store)[stage] == "stale":
-        log.warning(STALE, stage)
+    warn_of(stage, states(store)[stage])
+
+
+def warn_of(stage: str, state: str) -> None:
+    if message := {"stale": STALE, "partial": PARTIAL}.get(state):
+        log.warning(message, stage)
 
 
 def overview(store: Store) -> list[tuple[Any, ...]]:
@@ -130,9 +153,10 @@ def overview(store: Store) -> list[tuple[Any, ...]]:
     for stage, state in states(store, settings).items():
         detail = detail_of(store, stage)
         counts = (f"{key.replace('_', ' ')}: {detail[key]:,}" for key in _COUNTS if key in detail)
+        device = {"device": settings.device} if stage == "train" and settings.device != AUTO else {}
         chosen = (
             f"{name}={','.join(value) if isinstance(value, tuple) else value}"
-            for name, value in settings.of_stage(stage).items()
+            for name, value in (settings.of_stage(stage) | device).items()
             if value is not None and value != ()
         )
         rows.append(

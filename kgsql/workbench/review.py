@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from kgsql.errors import KgsqlError
 from kgsql.progress import log
 from kgsql.review import FACTS_IN_REPORT, REASONS_SHOWN, check_top
-from kgsql.review.queries import reads_results, run_query
+from kgsql.review.queries import run_query
 from kgsql.store.stages import evaluation_key, require, warn_if_stale
 
 if TYPE_CHECKING:
@@ -23,10 +23,7 @@ if TYPE_CHECKING:
 def sql(bench: Workbench, query: str, write: bool = False) -> pl.DataFrame:
     """Run SQL with the schema `kgsql` on the search path. It only reads, unless `write`."""
     with bench.database.open(read_only=not write) as store:
-        rows = run_query(store, query, write=write)
-        if reads_results(query) and store.exists():
-            warn_if_stale(store, "infer")
-        return rows
+        return run_query(store, query, write=write)
 
 
 def explain(

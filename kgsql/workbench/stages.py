@@ -7,10 +7,11 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from kgsql.errors import KgsqlError
-from kgsql.settings import Settings
+from kgsql.progress import log
+from kgsql.settings import AUTO, Settings
 from kgsql.store import stages
 from kgsql.store.database import read_sql
-from kgsql.workbench.settings import changed_settings
+from kgsql.workbench.settings import changed_settings, kept_settings
 
 if TYPE_CHECKING:
     import polars as pl
@@ -33,14 +34,20 @@ def run(bench: Workbench, *sources: Any, **options: Any) -> pl.DataFrame:
         bench.load(*sources, **options)
     elif options:
         Settings().changed(options)
-    run(bench.database, changed_settings(bench.database, changes), started)
+    with kept_settings(bench.database, changes) as settings:
+        with bench.database.read() as store:
+            unfinished = stages.unfinished(store, settings)
+        if unfinished and changes.get("time_budget") is None:
+            log.info("Finishing `%s`, which --time-budget cut short.", unfinished)
+            settings = settings.changed({"time_budget": AUTO})
+        run(bench.database, settings, started)
     return bench.status()
 
 
 def refresh(bench: Workbench, force: bool = False) -> pl.DataFrame:
     """Read the sources again, update the results from the stored model, and return the changes.
 
-    A source that has lost over half its rows stops it, unless `force`.
+    A source that has lost over half its facts stops it, unless `force`.
     """
     from kgsql.pipeline.run import run
 
@@ -56,7 +63,8 @@ def train(bench: Workbench, **settings: Any) -> pl.DataFrame:
     """Learn the embedding and the rule weights afresh, and return a row for each epoch."""
     from kgsql.pipeline.run import train_afresh
 
-    train_afresh(bench.database, changed_settings(bench.database, settings))
+    with kept_settings(bench.database, settings) as chosen:
+        train_afresh(bench.database, chosen)
     with bench.database.read() as store:
         return store.frame(
             f"FROM kgsql.epochs WHERE run_id = {store.meta('run_id')} ORDER BY epoch"
@@ -106,7 +114,7 @@ def evaluate(bench: Workbench, by_relation: bool = False) -> pl.DataFrame:
 
 
 def status(bench: Workbench) -> pl.DataFrame:
-    """Each stage's `state` (current, stale or missing), time, results and settings."""
+    """Each stage's `state` (current, stale, partial or missing), time, results and settings."""
     import polars as pl
 
     with bench.database.read() as store:

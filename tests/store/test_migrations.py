@@ -1,7 +1,4 @@
 import lzma
-import subprocess
-import sys
-from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
@@ -41,18 +38,6 @@ def rows(path, query):
 
 def format_of(path):
     return int(rows(path, "SELECT value FROM kgsql_store.meta WHERE key = 'format_version'")[0][0])
-
-
-@contextmanager
-def another_reader(path):
-    hold = "import duckdb, sys; c = duckdb.connect(sys.argv[1], True); print(flush=True); input()"
-    command = [sys.executable, "-c", hold, path]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as reader:
-        reader.stdout.readline()
-        try:
-            yield
-        finally:
-            reader.communicate(b"\n")
 
 
 def test_a_migrated_schema_equals_a_fresh_one(old, bench):
@@ -98,7 +83,7 @@ def test_the_old_model_is_stale_and_run_renews_it_with_the_old_settings(old):
     assert bench.sql("FROM inferred_facts WHERE head = 'b4' AND tail = 'a4'").is_empty()
 
 
-def test_a_file_that_cannot_be_written_is_read_through_a_copy(old):
+def test_a_file_that_cannot_be_written_is_read_through_a_copy(old, another_reader):
     before = old.read_bytes()
     with another_reader(old):
         assert Workbench(old).status()["state"][-1] == "stale"
