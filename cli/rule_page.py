@@ -40,6 +40,8 @@ def rule_page(rule: Mapping[str, Any], labels: Mapping[str, str]) -> str:
 def _role(rule: Mapping[str, Any]) -> str:
     if not rule["grounded"]:
         return "It is evidence: it scores candidates, is not grounded and has no weight."
+    if rule["certain"]:
+        return "It is certain: it always holds."
     kind = "which is fixed" if rule["fixed"] else "which training learns"
     return f"It is grounded. Its weight, {kind}, is {number_text(rule['weight'])}."
 

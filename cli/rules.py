@@ -191,7 +191,9 @@ def _print_rules(rules: pl.DataFrame, output_format: str, most: int = RULES_IN_A
     if output_format != "table":
         print_rows(rules, output_format)
         return
-    print_rows(rules.head(most).select(TABLE_COLUMNS))
+    shown = rules.head(most)
+    marked = shown["certain"].replace_strict({True: "certain :: ", False: ""})
+    print_rows(shown.with_columns(rule=marked + shown["rule"]).select(TABLE_COLUMNS))
     if len(rules) > most:
         log.info("These are the first %d. `kgsql rules list` takes --top, --all and filters.", most)
 

@@ -93,6 +93,17 @@ def ground(graph, rules, rounds, barred=()):
     return Counter((*formula, round) for formula, round in formulas.items()), derived
 
 
+def closure(graph, rules):
+    """What certain rules of one conclusion derive from the facts of truth 1, known or not."""
+    sure = {triple for triple, truth in graph.items() if truth == 1}
+    definite = [rule for rule in map(parse_rule, rules) if len(rule.conclusions) == 1]
+    while True:
+        concluded = {triple for rule in definite for _, (triple,) in matches(rule, sure)}
+        if not (new := {triple for triple in concluded - sure if graph.get(triple) != 0}):
+            return sure
+        sure |= new
+
+
 def stored(bench):
     """What kgsql holds, in the form that `ground` returns."""
 

@@ -108,6 +108,11 @@ class Join:
     def triple(self, atom: Atom) -> tuple[str, str, str]:
         return self.term(atom.head), f"rule.{atom.relation}", self.term(atom.tail)
 
+    def atom_list(self, atoms: Sequence[Atom]) -> str:
+        """A list of {head, relation, tail}, by id."""
+        fields = "{{'head': {}, 'relation': {}, 'tail': {}}}"
+        return f"[{', '.join(fields.format(*self.triple(atom)) for atom in atoms)}]"
+
     def bindings(self, variables: Sequence[Variable]) -> str:
         """The list of each variable's entity, which identifies a formula within its rule."""
         entities = ", ".join(self.term(variable) for variable in variables)

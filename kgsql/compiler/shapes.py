@@ -70,6 +70,17 @@ class Shape:
         return _constants(self.rule)
 
     @property
+    def inner_variables(self) -> list[Variable]:
+        """Those that only the premises have."""
+        concluded = {term for atom in self.rule.conclusions for term in atom.terms}
+        return [variable for variable in self.rule.variables if variable not in concluded]
+
+    @property
+    def is_definite(self) -> bool:
+        """Whether sure premises always make one fact sure, if the rule is certain."""
+        return len(self.rule.conclusions) == 1
+
+    @property
     def slots(self) -> list[str]:
         """The columns of a table of rules of this shape."""
         return [atom.relation for atom in self.rule.atoms] + [c.name for c in self.constants]

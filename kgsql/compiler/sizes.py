@@ -1,8 +1,12 @@
 """The size of a join before it runs, from the degrees of the entities that it meets."""
 
+from collections.abc import Sequence
+
 from kgsql.compiler.joins import Join, connected_order
 from kgsql.compiler.shapes import Shape
 from kgsql.logic.tree import Atom, Variable
+
+Reads = Sequence[tuple[Atom, str]]  # The premises in the order of their join, each with its table.
 
 
 def join_order(shape: Shape) -> list[Atom]:
@@ -10,25 +14,41 @@ def join_order(shape: Shape) -> list[Atom]:
     return connected_order(shape.rule.premises, shape.rule.variables[:1])
 
 
-def premise_join(shape: Shape, rules: str, facts: str, atoms: int | None, sampled: bool) -> Join:
+def semi_naive(shape: Shape, old: str, new: str, both: str) -> list[Reads]:
+    """Joins that together find each match with a `new` premise once. Each starts at that one."""
+    premises = shape.rule.premises
+    variants: list[Reads] = []
+    for n, first in enumerate(premises):
+        rest = connected_order(premises[:n] + premises[n + 1 :], first.terms)
+        variants.append([(first, new), *((a, old if a in premises[:n] else both) for a in rest)])
+    return variants
+
+
+def _reads(shape: Shape, facts: str | Reads) -> Reads:
+    return [(atom, facts) for atom in join_order(shape)] if isinstance(facts, str) else facts
+
+
+def premise_join(
+    shape: Shape, rules: str, facts: str | Reads, atoms: int | None, sampled: bool
+) -> Join:
     """The join of the first `atoms` premises, or of all.
 
     If `sampled`, the shape is oriented, and `rules` has a column `stride`, a power of two: one in
     so many entities starts the join.
     """
     join = Join(shape, rules)
-    premises = join_order(shape)[:atoms]
+    premises = _reads(shape, facts)[:atoms]
     if sampled and premises and shape.rule.variables:
-        first, *premises = premises
+        (first, table), *premises = premises
         # Thinning a relation once spares each of its rules from rejecting the same facts.
         starts = (
-            f"(SELECT fact.* FROM {facts} AS fact JOIN (\n"
+            f"(SELECT fact.* FROM {table} AS fact JOIN (\n"
             f"    SELECT {first.relation}, min(stride) AS stride FROM {rules} AS r GROUP BY 1\n"
             f") AS rule ON fact.relation = rule.{first.relation} AND {_is_drawn('fact.head')})"
         )
         join.add(first, starts).conditions.append(_is_drawn(join.term(first.head)))
-    for atom in premises:
-        join.add(atom, facts)
+    for atom, table in premises:
+        join.add(atom, table)
     return join
 
 
@@ -38,7 +58,7 @@ def _is_drawn(entity: str) -> str:
 
 
 def size_steps(
-    shape: Shape, name: str, rules: str, facts: str, limit: int, sampled: bool = False
+    shape: Shape, name: str, rules: str, facts: str | Reads, limit: int, sampled: bool = False
 ) -> dict[str, str]:
     """CTE steps, the last of which is `name`: each rule with the `size` of its largest join.
 
@@ -48,18 +68,18 @@ def size_steps(
     carried = ["rule_id", *shape.body_slots, *(["stride"] if sampled else [])]
     columns = ", ".join(f"rule.{column}" for column in carried)
     steps: dict[str, str] = {}
-    order = join_order(shape)
+    reads = _reads(shape, facts)
     # The first premise alone is no larger than the graph, so it counts only if nothing widens it.
-    for done in _widening(order) or [0]:
+    for done in _widening([atom for atom, _ in reads]) or [0]:
         join = premise_join(shape, rules, facts, done, sampled)
-        atom = order[done]
+        atom, table = reads[done]
         ends = zip(("head", "tail"), atom.terms, strict=False)
         keys = {"relation": f"rule.{atom.relation}"}
         keys |= {end: join.term(term) for end, term in ends if join.is_bound(term)}
         grouped = ", ".join(keys)
         join.lines.append(
-            f"JOIN (SELECT {grouped}, count(*) AS degree FROM {facts} GROUP BY {grouped}) AS next\n"
-            "  ON " + " AND ".join(f"next.{key} = {value}" for key, value in keys.items())
+            f"JOIN (SELECT {grouped}, count(*) AS degree FROM {table} AS fact GROUP BY {grouped})\n"
+            "  AS next ON " + " AND ".join(f"next.{key} = {value}" for key, value in keys.items())
         )
         size = "sum(next.degree) / rule.stride" if sampled and not done else "sum(next.degree)"
         step = f"{name}_premise_{done + 1}"

@@ -9,7 +9,7 @@ from kgsql.errors import KgsqlError
 from kgsql.grounding.rgig import TooManyFormulas, program_of
 from kgsql.logic.text import shorten
 from kgsql.progress import log
-from kgsql.rules import catalog
+from kgsql.rules import catalog, kinds
 from kgsql.settings import Settings
 from kgsql.store.database import Store
 
@@ -33,8 +33,7 @@ class Overflow:
         sizes, limit = self.excess.sizes, self.settings.max_formulas
         mined = dict(
             self.store.rows(
-                "SELECT rule_id, rule FROM kgsql_store.rules "
-                f"WHERE grounded AND origin IN {catalog.MEASURED_ORIGINS}"
+                f"SELECT rule_id, rule FROM kgsql_store.rules WHERE grounded AND {kinds.MEASURED}"
             )
         )
         left, demoted = sum(sizes.values()), []
@@ -43,7 +42,8 @@ class Overflow:
             if rule_id in mined and left > limit:
                 demoted.append(rule_id)
                 left -= sizes[rule_id]
-        if left > limit:
+        # After round 1 the user's rules may be large only through what the mined ones derived.
+        if left > limit and not (demoted and self.excess.round > 1):
             raise self._refusal(next(id for id in largest_first if id not in mined))
         if not quiet:
             for rule_id in demoted[:DEMOTIONS_EXPLAINED]:
@@ -99,9 +99,11 @@ class Overflow:
 
     def _facts_sql(self) -> str:
         """The facts that the round started from, as far as they can be had again."""
-        program, round = program_of(self.store, self.settings), self.excess.round
+        program = program_of(self.store, self.settings, engine=self.engine)
+        round = self.excess.round
         if self.engine:
             return program.active_sql(round)
         if round == 1 or self.settings.min_truth > 0:  # The filter's results were rolled back.
             return program.seed_sql()
-        return f"{program.seed_sql()} UNION ALL FROM ({program.derived_facts_sql(round - 1)})"
+        derived = program.derived_facts_sql(round - 1)
+        return f"{program.seed_sql()} UNION ALL SELECT *, false FROM ({derived})"

@@ -10,7 +10,10 @@ import polars as pl
 from kgsql.compiler.engine import Engine
 from kgsql.compiler.joins import FREE_JOIN_ORDER, KEEP_JOIN_ORDER, written_join_order
 from kgsql.compiler.rounds import TOO_MANY_FORMULAS, Program
-from kgsql.rules.catalog import MEASURED_ORIGINS, shapes_where
+from kgsql.compiler.shapes import Shape
+from kgsql.grounding import certain
+from kgsql.rules.catalog import shapes_where
+from kgsql.rules.kinds import CONSTRAINT, MEASURED, USER_RULE
 from kgsql.rules.listing import with_ids
 from kgsql.settings import Settings
 from kgsql.store.database import Store
@@ -28,32 +31,57 @@ class TooManyFormulas(Exception):
         self.sizes = sizes  # The matches that each rule would make, by its id.
 
 
-def program_of(store: Store, settings: Settings, rule_id: int | None = None) -> Program:
+def program_of(
+    store: Store, settings: Settings, rule_id: int | None = None, engine: Engine | None = None
+) -> Program:
+    """`engine` holds the facts, if the store does not."""
     where = "grounded" if rule_id is None else with_ids(store, [rule_id])
-    return Program(shapes_where(store, where), where, settings.max_formulas)
+    return _program(store, where, settings, engine or store)
+
+
+def _program(store: Store, where: str, settings: Settings, engine: Engine) -> Program:
+    def kinds(where: str) -> tuple[list[Shape], list[Shape]]:
+        certain_shapes = shapes_where(store, f"{where} AND certain")
+        others = shapes_where(store, f"{where} AND NOT certain")
+        others += [s for s in certain_shapes if not s.is_definite and s not in others]
+        return others, [shape for shape in certain_shapes if shape.is_definite]
+
+    shapes, certain_shapes = kinds(where)
+    if certain_shapes and not any(shape.rule.conclusions for shape in kinds("grounded")[0]):
+        unsure = "SELECT 1 AS found FROM kgsql_store.known WHERE truth < 1 LIMIT 1"
+        certain_shapes = certain_shapes if len(engine.frame(unsure)) else []
+    return Program(shapes, where, settings.max_formulas, certain_shapes)
 
 
 def statements(program: Program, rounds: int) -> list[str]:
-    clear = ["DELETE FROM kgsql_store.derived_facts", "DELETE FROM kgsql_store.formulas"]
-    if not program.shapes:
+    """What follows the certain rules' fixed point."""
+    clear = [
+        "DELETE FROM kgsql_store.derived_facts WHERE round > 0",
+        "DELETE FROM kgsql_store.formulas",
+    ]
+    if program.is_empty:
         return clear
     return [
         *clear,
         "-- Each round sizes its joins, and then adds the rules' conclusions to the active facts.\n"
-        f"INSERT INTO kgsql_store.derived_facts\n{program.derived_facts_sql(rounds)}",
+        "INSERT INTO kgsql_store.derived_facts (head, relation, tail, round)\n"
+        + program.derived_facts_sql(rounds),
         "-- Each match of a rule's premises is one formula.\n"
         f"INSERT INTO kgsql_store.formulas\n{program.formulas_sql(rounds)}",
     ]
 
 
-def script(program: Program, rounds: int) -> str:
-    """Exactly what `ground` runs."""
-    return ";\n\n".join([KEEP_JOIN_ORDER, *statements(program, rounds), FREE_JOIN_ORDER]) + ";\n"
+def script(store: Store, program: Program, rounds: int) -> str:
+    """What `ground` runs."""
+    steps = [*certain.shown_sql(store, program.where), *statements(program, rounds)]
+    return ";\n\n".join([KEEP_JOIN_ORDER, *steps, FREE_JOIN_ORDER]) + ";\n"
 
 
 def ground(store: Store, program: Program, rounds: int) -> None:
     try:
         with written_join_order(store):
+            store.clear("derived_facts")
+            certain.derive(store, program.where, program.max_formulas)
             for statement in statements(program, rounds):
                 store.run(statement)
     except duckdb.InvalidInputException as error:
@@ -80,21 +108,20 @@ def summary(store: Store, engine: Engine, settings: Settings) -> dict[str, Any]:
     """What each round found, and whether it is `unfinished` for `given` or `measured` rules."""
     rounds = engine.frame(
         """
-        SELECT round, formulas, coalesce(derived, 0) AS derived
+        SELECT round, coalesce(formulas, 0) AS formulas, coalesce(derived, 0) AS derived
         FROM (SELECT round, count(*) AS formulas FROM kgsql_store.formulas GROUP BY round) AS f
-        LEFT JOIN (
+        FULL JOIN (
             SELECT round, count(*) AS derived FROM kgsql_store.derived_facts GROUP BY round
         ) AS d USING (round)
         ORDER BY round
         """
     )
     ((rules, measured),) = store.rows(
-        f"SELECT count(*), count(*) FILTER (origin IN {MEASURED_ORIGINS}) "
-        "FROM kgsql_store.rules WHERE grounded"
+        f"SELECT count(*), count(*) FILTER ({MEASURED}) FROM kgsql_store.rules WHERE grounded"
     )
     unfinished = None
     if rounds.filter(round=settings.rounds)["derived"].sum():
-        if _given_rules_derive_more(store, engine, settings):
+        if _user_rules_derive_more(store, engine, settings):
             unfinished = "given"
         elif measured:
             unfinished = "measured"
@@ -107,14 +134,16 @@ def summary(store: Store, engine: Engine, settings: Settings) -> dict[str, Any]:
     }
 
 
-def _given_rules_derive_more(store: Store, engine: Engine, settings: Settings) -> bool:
+def _user_rules_derive_more(store: Store, engine: Engine, settings: Settings) -> bool:
     """Try one more round. Mined rules are left out, since nobody waits for their fixed point."""
-    where = f"grounded AND origin NOT IN {MEASURED_ORIGINS} AND shape NOT LIKE ':-%'"
+    where = f"grounded AND {USER_RULE} AND NOT {CONSTRAINT}"
     ids = store.rows(f"SELECT rule_id FROM kgsql_store.rules WHERE {where} ORDER BY hash(rule_id)")
     # One new fact settles it, and a few of the rules usually find one at far less cost.
     for tried in filter(None, (ids[:RULES_TRIED_FIRST], ids[RULES_TRIED_FIRST:])):
         picked = f"rule_id IN ({', '.join(str(id) for (id,) in tried)})"
-        program = Program(shapes_where(store, picked), picked, settings.max_formulas)
+        program = _program(store, picked, settings, engine)
+        if program.is_empty:
+            continue
         with written_join_order(store):
             sizes = engine.frame(program.sizes_sql(settings.rounds + 1))
             if sizes["size"].sum() > settings.max_formulas or len(

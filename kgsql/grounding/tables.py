@@ -6,6 +6,7 @@ import polars as pl
 
 from kgsql.compiler.joins import Join, rules_sql, triple_columns, written_join_order
 from kgsql.compiler.shapes import Shape
+from kgsql.grounding.certain import derivation_join
 from kgsql.logic.tree import Atom
 from kgsql.rules.catalog import shapes_where
 from kgsql.store.database import Store
@@ -48,6 +49,13 @@ def numbered_formulas(store: Store, atoms: pl.DataFrame, rules: pl.DataFrame) ->
             positions += [padding] * (widths[side] - len(positions))
             columns.append(f"array_value({', '.join(positions)})")
         selects.append(join.select(", ".join(columns)))
+    # A certain fact has no stored formula. Its premises are true, so it stands alone.
+    alone = ", ".join(["atoms.position"] + ["0"] * (widths["conclusions"] - 1))
+    selects.append(
+        f"SELECT numbered.position, array_value({', '.join('1' * widths['premises'])}), "
+        f"array_value({alone}) FROM kgsql_store.certain_facts "
+        "JOIN atoms USING (head, relation, tail) JOIN kgsql_rules AS numbered USING (rule_id)"
+    )
     position = pl.int_range(pl.len(), dtype=pl.Int32)
     with (
         store.using(
@@ -64,7 +72,7 @@ def numbered_formulas(store: Store, atoms: pl.DataFrame, rules: pl.DataFrame) ->
 
 
 def first_formulas(shape: Shape) -> Iterator[tuple[Atom, Join]]:
-    """Each conclusion, with the formulas of the round that first derived it.
+    """Each conclusion, with the formulas of the round that first derived it, or its derivation.
 
     Their premises are older than their conclusion, so no fact is its own reason.
     """
@@ -72,6 +80,8 @@ def first_formulas(shape: Shape) -> Iterator[tuple[Atom, Join]]:
         join = formula_join(shape).add(atom, "kgsql_store.derived_facts")
         join.lines[-1] += f" AND {join.alias(atom)}.round = formula.round"
         yield atom, join
+    if len(shape.rule.conclusions) == 1:
+        yield shape.rule.conclusions[0], derivation_join(shape)
 
 
 def instances_sql(conclusion: Atom, join: Join) -> str:

@@ -10,7 +10,7 @@ from torch.utils.dlpack import from_dlpack
 from kgsql.grounding.tables import PADDING, numbered_formulas
 from kgsql.inference.rulebook import concluded_facts, evidence_rules
 from kgsql.learning.formulas import Batch, Formulas, GroundedRules, Problem
-from kgsql.rules.catalog import MEASURED_ORIGINS
+from kgsql.rules.kinds import MEASURED_ORIGINS
 from kgsql.store.database import Store
 from kgsql.store.graph import HAS_ROWS, TRIPLE, Graph, Numbering, triple_column
 

@@ -8,7 +8,10 @@ from kgsql.logic.text import shorten
 
 _SHAPE = "A rule looks like: citizenOf(X, N) :- bornIn(X, C), locatedIn(C, N)."
 _QUOTE = "Put double quotes around a name that holds more than letters, digits and underscores."
-_WEIGHT = "A weight is a number and '::' before the rule: 2.5 :: spouse(Y, X) :- spouse(X, Y)."
+_WEIGHT = (
+    "A weight is a number, or the word certain, and '::' before the rule: "
+    "2.5 :: spouse(Y, X) :- spouse(X, Y)."
+)
 _NEGATION = "There is no negation. Move the atom to the other side of ':-'."
 _DIALECT = "For another tool's rules, choose its dialect: amie, anyburl, psl or mln."
 

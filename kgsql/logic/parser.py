@@ -28,7 +28,7 @@ atom: _name _OPEN _name (_AND _name)* CLOSE
 unequal: _name _UNEQUAL _name
 _name: NAME | QUOTED
 
-WEIGHT.2: /[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?(?=\s*::)/
+WEIGHT.2: /(certain|[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?)(?=\s*::)/
 NAME: /\w+/
 QUOTED: /"(?:[^"\\\n]|\\.)*"/
 IF: ":-"
@@ -164,6 +164,8 @@ def _build_statement(draft: _Draft, origin: str) -> Statement:
     place = f"{origin}:{draft.first.line}"
     if draft.weight is None:
         return Statement(rule, place=place)
+    if draft.weight == "certain":
+        return Statement(rule, fixed=True, place=place, certain=True)
     weight = float(draft.weight)
     if flaw := weight_flaw(weight):
         raise _Mistake(draft.weight, flaw)

@@ -73,10 +73,12 @@ class Rule:
 class Statement:
     """A rule as read from a text.
 
-    A weight that is not `fixed` is a starting value. `place` is like "family.rules:7".
+    A weight that is not `fixed` is a starting value. A `certain` rule always holds, and has no
+    weight. `place` is like "family.rules:7".
     """
 
     rule: Rule
     weight: float | None = None
     fixed: bool = False
     place: str = ""
+    certain: bool = False

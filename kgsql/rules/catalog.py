@@ -8,15 +8,14 @@ import polars as pl
 from kgsql.compiler.orientation import orient
 from kgsql.compiler.shapes import Shape, slot_place
 from kgsql.logic.printer import print_constant, print_relation
+from kgsql.rules.kinds import MEASURED, MINED, USER_RULE
+from kgsql.rules.weights import STEEPNESS
 from kgsql.store.database import Store
 
-# Rules of these origins take their role from their figures. All others are always grounded.
-MEASURED_ORIGINS = ("mined", "amie", "anyburl")
 GROUNDED_CONFIDENCE = 0.5
 GROUNDED_FOR_A_FACT = 8  # Conclusions of a relation's grounded mined rules, for each of its facts.
 # Imagined counterexamples, so that a rule with few matches is not taken for certain.
 UNSEEN_FAILURES = 5
-TRUSTED_WEIGHT = 1.0
 
 IDS = pl.List(pl.Int32)
 
@@ -93,7 +92,8 @@ def insert(store: Store, rules: pl.DataFrame) -> pl.Series:
     last = int(store.meta("last_rule_id") or 0)
     is_new = pl.col("rule_id").is_null()
     ids = rules.select(pl.col("rule_id").fill_null(last + is_new.cum_sum()).cast(pl.Int32))
-    store.insert("rules", rules.with_columns(ids))
+    constraints = [t for t in rules["shape"].unique() if not Shape.parse(t).rule.conclusions]
+    store.insert("rules", rules.with_columns(ids, is_constraint=pl.col("shape").is_in(constraints)))
     store.set_meta("last_rule_id", str(last + rules["rule_id"].null_count()))
     shapes = [
         {
@@ -116,19 +116,17 @@ def assign_roles(store: Store, where: str) -> None:
     # graph also has thousands of confident closed rules, whose later rounds would be all noise.
     surest = f"""
         SELECT rule_id FROM kgsql_store.rules
-        WHERE origin = 'mined' AND len(relations) <= 3 AND shape LIKE 'r1(X, Y)%'
+        WHERE {MINED} AND len(relations) <= 3 AND shape LIKE 'r1(X, Y)%'
             AND {confidence} >= {GROUNDED_CONFIDENCE}
         QUALIFY sum(body_size) OVER (PARTITION BY relations[1] ORDER BY {confidence} DESC, rule)
             <= {GROUNDED_FOR_A_FACT} * support / head_coverage
     """
-    grounded = (
-        f"{confidence} >= {GROUNDED_CONFIDENCE} AND (origin <> 'mined' OR rule_id IN ({surest}))"
-    )
-    start = f"CASE WHEN {grounded} THEN -ln(1 - {confidence}) / 3 END"
+    grounded = f"{confidence} >= {GROUNDED_CONFIDENCE} AND (NOT {MINED} OR rule_id IN ({surest}))"
+    start = f"CASE WHEN {grounded} THEN -ln(1 - {confidence}) / {STEEPNESS} END"
     store.run(
         f"UPDATE kgsql_store.rules SET grounded = {grounded}, start_weight = {start}, "
         f"weight = CASE WHEN {grounded} THEN coalesce(weight, {start}) END "
-        f"WHERE {where} AND origin IN {MEASURED_ORIGINS} AND (weight IS NOT NULL OR {grounded})"
+        f"WHERE {where} AND {MEASURED} AND (weight IS NOT NULL OR {grounded})"
     )
 
 
@@ -144,7 +142,7 @@ def demote(store: Store, texts: list[str]) -> None:
 def record_digest(store: Store) -> None:
     """Call after the set of rules has changed."""
     digest = store.value(
-        "SELECT sum(hash(rule_id, rule, fixed, CASE WHEN origin NOT IN "
-        f"{MEASURED_ORIGINS} THEN start_weight END))::VARCHAR FROM kgsql_store.rules"
+        "SELECT sum(hash(rule_id, rule, fixed, CASE WHEN certain THEN -1 "
+        f"WHEN {USER_RULE} THEN start_weight END))::VARCHAR FROM kgsql_store.rules"
     )
     store.set_meta("digest:rules", digest or "")

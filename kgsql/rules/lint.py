@@ -9,7 +9,7 @@ from kgsql.logic.printer import print_rule
 from kgsql.logic.text import shorten
 from kgsql.logic.tree import Statement, Variable
 from kgsql.progress import log
-from kgsql.rules.catalog import MEASURED_ORIGINS
+from kgsql.rules.kinds import USER_RULE
 from kgsql.store.database import Store, quote_text
 
 WARNINGS_OF_A_KIND = 5
@@ -38,9 +38,7 @@ def report_stored(store: Store) -> None:
     """The same for every written rule, after the facts have changed."""
     from kgsql.logic.parser import parse_rule
 
-    written = store.rows(
-        f"SELECT rule_id, rule FROM kgsql_store.rules WHERE origin NOT IN {MEASURED_ORIGINS}"
-    )
+    written = store.rows(f"SELECT rule_id, rule FROM kgsql_store.rules WHERE {USER_RULE}")
     rules = {id: Statement(parse_rule(text), place=f"Rule {id}") for id, text in written}
     warn_of(_unquoted_constants(store, rules.values()), "variables spell an entity")
     report(store, rules)
@@ -117,9 +115,9 @@ def _ill_fitting(store: Store) -> list[tuple[int, str]]:
     """Written rules only: other miners' rules are weak by nature, and weighed as such."""
     rules = store.rows(
         f"""
-        SELECT rule_id, starts_with(rule, ':-') AS is_constraint, support, body_size, refuted
+        SELECT rule_id, is_constraint, support, body_size, refuted
         FROM kgsql.rules JOIN (SELECT rule_id, refuted FROM kgsql_store.rules) USING (rule_id)
-        WHERE origin NOT IN {MEASURED_ORIGINS}
+        WHERE {USER_RULE}
             AND (verdict IN ('contradicted', 'unconfirmed') OR is_constraint AND against > 0)
         ORDER BY rule_id
         """

@@ -7,7 +7,8 @@ import polars as pl
 
 from kgsql.errors import KgsqlError
 from kgsql.rules import ORIGINS, VERDICTS
-from kgsql.rules.catalog import MEASURED_ORIGINS, UNSEEN_FAILURES
+from kgsql.rules.catalog import UNSEEN_FAILURES
+from kgsql.rules.kinds import USER_RULE
 from kgsql.store.database import Store, quote_text
 from kgsql.store.digests import digest_of
 from kgsql.store.names import resolve_relation
@@ -62,7 +63,7 @@ def listed(store: Store, where: str, top: int | None = None) -> pl.DataFrame:
     return store.frame(
         f"""
         FROM kgsql.rules WHERE {where}
-        ORDER BY CASE WHEN origin NOT IN {MEASURED_ORIGINS} THEN rule_id END NULLS LAST,
+        ORDER BY CASE WHEN {USER_RULE} THEN rule_id END NULLS LAST,
             grounded DESC, support / (body_size + {UNSEEN_FAILURES}) DESC, rule_id
         LIMIT {top or "NULL"}
         """
@@ -75,7 +76,8 @@ def as_text(rules: pl.DataFrame) -> str:
     def figure(name: str) -> pl.Expr:
         return pl.format(f"{name} {{}}", pl.col(name).round(3))
 
-    weight = pl.when("fixed").then(pl.format("{} :: ", "weight")).otherwise(pl.lit(""))
+    written = pl.when("certain").then(pl.lit("certain")).otherwise(pl.col("weight").cast(pl.String))
+    weight = pl.when("fixed").then(written + " :: ").otherwise(pl.lit(""))
     notes = pl.concat_str(
         "origin",
         pl.when(~pl.col("grounded")).then(pl.lit("evidence")),

@@ -12,8 +12,10 @@ from kgsql.logic.printer import print_rule
 from kgsql.logic.tree import Statement
 from kgsql.rules import catalog, lint
 from kgsql.rules.catalog import IDS, RuleBatch
+from kgsql.rules.kinds import MEASURED_ORIGINS, MINED
 from kgsql.rules.listing import figures_are_current, with_ids
 from kgsql.rules.statistics import FIGURES, measure, relation_sizes, with_ratios
+from kgsql.rules.weights import CERTAIN_WEIGHT, TRUSTED_WEIGHT
 from kgsql.store.database import Store
 from kgsql.store.digests import digest_of
 from kgsql.store.ids import intern_entities, intern_relations
@@ -27,10 +29,10 @@ def add(store: Store, statements: Sequence[Statement], origin: str) -> list[int]
     spellings = _spellings(store, rules)
     with store.using(kgsql_spellings=spellings):
         twins = store.frame(
-            """
+            f"""
             SELECT position, min(rule_id) AS rule_id
             FROM kgsql_spellings JOIN (
-                SELECT rule, rule_id FROM kgsql_store.rules WHERE origin = 'mined'
+                SELECT rule, rule_id FROM kgsql_store.rules WHERE {MINED}
                 UNION ALL SELECT rule, rule_id FROM kgsql_store.taken_rules WHERE NOT dropped
             ) USING (rule) GROUP BY position
             """
@@ -79,7 +81,7 @@ def remeasure(store: Store, where: str, engine: Engine | None = None) -> None:
     """Count the figures of the given rules. `engine` holds the facts, if the store does not."""
     if not figures_are_current(store):
         where = "true"
-    where = f"origin <> 'mined' AND {where}"
+    where = f"NOT {MINED} AND {where}"
     rules = store.frame(
         f"SELECT rule_id, shape, relations, constants FROM kgsql_store.rules WHERE {where}"
     )
@@ -97,14 +99,14 @@ def remeasure(store: Store, where: str, engine: Engine | None = None) -> None:
             f"UPDATE kgsql_store.rules SET {changes} FROM kgsql_figures AS measured "
             "WHERE rules.rule_id = measured.rule_id"
         )
-    catalog.assign_roles(store, "origin <> 'mined'")
+    catalog.assign_roles(store, f"NOT {MINED}")
 
 
 def _keeping_learned_weights(store: Store, rules: pl.DataFrame) -> pl.DataFrame:
     """A rule that is added again unchanged keeps the weight that training gave it."""
     earlier = store.frame(
         "SELECT rule_id, origin, fixed, weight AS learned, start_weight AS earlier_start "
-        "FROM kgsql_store.rules WHERE origin <> 'mined'"
+        f"FROM kgsql_store.rules WHERE NOT {MINED}"
     )
     unchanged = pl.col("start_weight").is_null() | (
         pl.col("start_weight") == pl.col("earlier_start")
@@ -143,9 +145,11 @@ def _encoded(store: Store, statements: Sequence[Statement], origin: str) -> pl.D
                 )
             )
         ids[table] = pl.Series([[known[name] for name in names] for names in lists], dtype=IDS)
-    grounded = origin not in catalog.MEASURED_ORIGINS
-    weights = pl.Series([s.weight for s in statements], dtype=pl.Float64)
-    weights = weights.fill_null(catalog.TRUSTED_WEIGHT) if grounded else weights.clear(len(weights))
+    grounded = origin not in MEASURED_ORIGINS
+    weights = pl.Series(
+        [CERTAIN_WEIGHT if s.certain else s.weight for s in statements], dtype=pl.Float64
+    )
+    weights = weights.fill_null(TRUSTED_WEIGHT) if grounded else weights.clear(len(weights))
     return pl.DataFrame(
         {
             "rule": [print_rule(s.rule) for s in statements],
@@ -153,6 +157,7 @@ def _encoded(store: Store, statements: Sequence[Statement], origin: str) -> pl.D
             "relations": ids["relations"],
             "constants": ids["entities"],
             "fixed": [s.fixed for s in statements],
+            "certain": [s.certain for s in statements],
             "start_weight": weights,
             "weight": weights,
         }

@@ -1,12 +1,14 @@
 """The stages `mine` and `ground`, with the facts on Spark."""
 
 import dataclasses
+import functools
 import json
 import time
 from typing import Any
 
+from kgsql.compiler.joins import contains
 from kgsql.errors import KgsqlError
-from kgsql.grounding import rgig
+from kgsql.grounding import certain, rgig
 from kgsql.grounding.hubs import Overflow
 from kgsql.mining import miner
 from kgsql.pipeline import symbolic
@@ -21,13 +23,18 @@ from kgsql.store.database import Database, Store
 from kgsql.store.names import resolve_relation
 
 LONGEST_BODY = 2
-_NO_FACTS = "SELECT head, relation, tail, 0 AS round FROM kgsql_store.facts WHERE false"
+_NO_DERIVATION = ", ".join(f"CAST(NULL AS INTEGER) AS {c}" for c in ("rule_id", "via", "depth"))
+_NO_FACTS = (
+    f"SELECT head, relation, tail, 0 AS round, {_NO_DERIVATION} FROM kgsql_store.facts WHERE false"
+)
 _NAMED_DERIVED_FACTS = """
-    SELECT heads.name AS head, relations.name AS relation, tails.name AS tail, round
+    SELECT heads.name AS head, relations.name AS relation, tails.name AS tail, round,
+        rule_id, vias.name AS via, depth
     FROM kgsql_store.derived_facts AS fact
     JOIN kgsql_store.relations AS relations ON relations.id = fact.relation
     JOIN kgsql_store.entities AS heads ON heads.id = fact.head
     LEFT JOIN kgsql_store.entities AS tails ON tails.id = fact.tail
+    LEFT JOIN kgsql_store.entities AS vias ON vias.id = fact.via
 """
 
 
@@ -121,13 +128,13 @@ def _derive_facts(store: Store, engine: SparkEngine, settings: Settings) -> list
     while round <= settings.rounds:
         if round == 1:
             grounded = store.frame(
-                "SELECT rule_id, shape, relations, constants, grounded "
+                "SELECT rule_id, shape, relations, constants, grounded, certain "
                 "FROM kgsql_store.rules WHERE grounded"
             )
             engine.define("rules", engine.distributed(grounded))
-            engine.keep("derived_facts", engine.query(_NO_FACTS))
-        program = rgig.program_of(store, settings)
-        if not program.shapes:
+            _derive_certain_facts(store, engine, settings)
+        program = rgig.program_of(store, settings, engine=engine)
+        if program.is_empty:
             break
         log.info("  round %d", round)
         sizes = dict(engine.frame(program.sizes_sql(round)).iter_rows())
@@ -136,19 +143,37 @@ def _derive_facts(store: Store, engine: SparkEngine, settings: Settings) -> list
             demoted += Overflow(store, settings, excess, engine).demote_or_refuse()
             round = 1
             continue
-        new = engine.query(f"SELECT *, {round} AS round FROM ({program.round_sql(round)}) AS new")
-        engine.keep("derived_facts", new, "append")
+        new = (
+            f"SELECT *, {round} AS round, {_NO_DERIVATION} FROM ({program.round_sql(round)}) AS new"
+        )
+        _keep_derived_facts(engine, new, "append")
         if engine.query(f"SELECT 1 FROM kgsql_store.derived_facts WHERE round = {round}").isEmpty():
             break
         round += 1
     return demoted
 
 
+def _derive_certain_facts(store: Store, engine: SparkEngine, settings: Settings) -> None:
+    _keep_derived_facts(engine, _NO_FACTS, "overwrite")
+    append = functools.partial(_keep_derived_facts, engine, mode="append")
+    if certain.run_to_fixed_point(store, engine, append, "grounded", settings.max_formulas):
+        known = contains("kgsql_store.known", ("new.head", "new.relation", "new.tail"))
+        unknown = f"SELECT * FROM kgsql_store.certain_facts AS new WHERE NOT {known}"
+        engine.keep("unknown_facts", engine.query(unknown))  # Spark cannot overwrite what it reads.
+        _keep_derived_facts(engine, "SELECT * FROM kgsql_store.unknown_facts", "overwrite")
+
+
+def _keep_derived_facts(engine: SparkEngine, rows_sql: str, mode: str) -> None:
+    engine.keep("derived_facts", engine.query(rows_sql), mode)
+    certain_facts = engine.query("SELECT * FROM kgsql_store.derived_facts WHERE round = 0")
+    engine.define("certain_facts", certain_facts)
+
+
 def _publish(store: Store, engine: SparkEngine, settings: Settings) -> None:
     engine.write_manifest("{}")  # Until all is written, the folder offers nothing to fetch.
-    program = rgig.program_of(store, settings)
+    program = rgig.program_of(store, settings, engine=engine)
     no_formulas = "SELECT 0 AS rule_id, 0 AS round, [0] AS bindings WHERE false"
-    formulas = program.formulas_sql(settings.rounds) if program.shapes else no_formulas
+    formulas = no_formulas if program.is_empty else program.formulas_sql(settings.rounds)
     engine.define("formulas", engine.write("formulas", engine.query(formulas)))
     engine.write("rules", engine.distributed(store.frame("FROM kgsql.rules")))
     engine.write("derived_facts", engine.query(_NAMED_DERIVED_FACTS))

@@ -91,9 +91,9 @@ def ground_sql(bench: Workbench, rule_id: int | None = None, **settings: Any) ->
     chosen = changed_settings(bench.database, settings)
     with bench.database.read() as store:
         program = rgig.program_of(store, chosen, rule_id)
-    if not program.shapes:
-        raise KgsqlError("No rule is grounded. Run `kgsql mine`, or `kgsql rules add FILE`.")
-    return rgig.script(program, chosen.rounds)
+        if not store.value(f"SELECT count(*) FROM kgsql_store.rules WHERE {program.where}"):
+            raise KgsqlError("No rule is grounded. Run `kgsql mine`, or `kgsql rules add FILE`.")
+        return rgig.script(store, program, chosen.rounds)
 
 
 def add_rules(

@@ -52,7 +52,9 @@ CREATE TABLE kgsql_store.rules (
     head_body_size BIGINT,  -- The body's pairs whose head has some fact in the relation concluded.
     tail_body_size BIGINT,  -- The same for the tail.
     sampled BOOLEAN NOT NULL,
-    refuted BIGINT  -- The body's pairs that are known to be false. Counted for given rules.
+    refuted BIGINT,  -- The body's pairs that are known to be false. Counted for user rules.
+    is_constraint BOOLEAN DEFAULT false,
+    certain BOOLEAN DEFAULT false
 );
 
 -- The rules that the user has given or dropped, as mining would spell them. Mining leaves them out.
@@ -70,9 +72,16 @@ CREATE TABLE kgsql_store.shapes (
 -- `bindings` holds the entity of each variable, in the order of their first use in the rule.
 CREATE TABLE kgsql_store.formulas (rule_id INTEGER, round SMALLINT, bindings INTEGER[]);
 
+-- Round 0 holds what certain rules derive from facts of truth 1. Only those facts have one
+-- derivation here: its rule, the entity of the first variable that only its premises have, and the
+-- round of the fixed point that found it.
 CREATE TABLE kgsql_store.derived_facts (
-    head INTEGER, relation INTEGER, tail INTEGER, round SMALLINT
+    head INTEGER, relation INTEGER, tail INTEGER, round SMALLINT,
+    rule_id INTEGER, via INTEGER, depth INTEGER
 );
+
+CREATE VIEW kgsql_store.certain_facts AS
+SELECT head, relation, tail, rule_id, via, depth FROM kgsql_store.derived_facts WHERE round = 0;
 
 -- Conclusions that grounding drops, because their truth is below `--min-truth`.
 CREATE TABLE kgsql_store.unlikely_facts (head INTEGER, relation INTEGER, tail INTEGER);

@@ -10,8 +10,9 @@ CROSS JOIN (
 ) AS ours;
 
 INSERT INTO kgsql_store.derived_facts
-SELECT heads.id, relations.id, coalesce(tails.id, 0), round
+SELECT heads.id, relations.id, coalesce(tails.id, 0), round, rule_id, vias.id, depth
 FROM {derived_facts} AS fact
 JOIN kgsql_store.relations ON relations.name = fact.relation
 JOIN kgsql_store.entities AS heads ON heads.name = fact.head
-LEFT JOIN kgsql_store.entities AS tails ON tails.name = fact.tail;
+LEFT JOIN kgsql_store.entities AS tails ON tails.name = fact.tail
+LEFT JOIN kgsql_store.entities AS vias ON vias.name = fact.via;

@@ -7,12 +7,13 @@ SELECT
     head_coverage, weight, fixed, sampled, against,
     CASE
         WHEN support + against = 0 THEN 'untested'
-        WHEN support >= 3 * against AND (against = 0 OR NOT starts_with(rule, ':-')) THEN 'supported'
+        WHEN support >= 3 * against AND (against = 0 OR NOT is_constraint) THEN 'supported'
         WHEN refuted >= 3 * support AND refuted > 0 THEN 'contradicted'
         -- A graph has gaps: absent facts contradict nothing, and one or two say nothing at all.
         WHEN against >= 3 * support AND against >= 3 THEN 'unconfirmed'
         ELSE 'mixed'
-    END AS verdict
+    END AS verdict,
+    certain, is_constraint
 FROM (SELECT *, greatest(pca_body_size - support, refuted) AS against FROM kgsql_store.rules);
 
 COMMENT ON VIEW kgsql.rules IS 'Mined, imported and written rules, with their figures.';
@@ -36,6 +37,8 @@ COMMENT ON COLUMN kgsql.rules.against IS
     'Its conclusions that are known false, or whose entity has other facts in that relation. For a constraint, the facts that break it.';
 COMMENT ON COLUMN kgsql.rules.verdict IS
     'supported where support is three times against; contradicted (by known-false facts) or unconfirmed (by absent ones) in the reverse case; else mixed or untested. A broken constraint is never supported.';
+COMMENT ON COLUMN kgsql.rules.certain IS 'True if it always holds. Its weight then only serves training.';
+COMMENT ON COLUMN kgsql.rules.is_constraint IS 'True if it has no conclusion.';
 
 CREATE VIEW kgsql_store.slotted_formulas AS
 SELECT
@@ -130,7 +133,7 @@ COMMENT ON VIEW kgsql.derived_facts IS 'What grounding added to the known facts,
 COMMENT ON COLUMN kgsql.derived_facts.head IS 'The entity that the fact is about.';
 COMMENT ON COLUMN kgsql.derived_facts.relation IS 'The relation.';
 COMMENT ON COLUMN kgsql.derived_facts.tail IS 'The other entity. NULL in a unary fact.';
-COMMENT ON COLUMN kgsql.derived_facts.round IS 'The round that first concluded it.';
+COMMENT ON COLUMN kgsql.derived_facts.round IS 'The round that first concluded it, or 0 if it is certain.';
 COMMENT ON COLUMN kgsql.derived_facts.head_label IS 'Display name of the head, if any.';
 COMMENT ON COLUMN kgsql.derived_facts.relation_label IS 'Display name of the relation, if any.';
 COMMENT ON COLUMN kgsql.derived_facts.tail_label IS 'Display name of the tail, if any.';

@@ -62,9 +62,9 @@ def test_a_foreign_rule_keeps_its_meaning(dialect, text, expected):
     [
         ("kgsql", "2 :: q(X) :- p(X)", 2.0, True),
         ("psl", "0025: P(A) -> Q(A) ^2", 25.0, False),
-        ("psl", "P(A) -> Q(A) .", 5.0, True),
+        ("psl", "P(A) -> Q(A) .", None, True),
         ("mln", "1.5e-1 p(x) => q(x)", 0.15, False),
-        ("mln", "p(x) => q(x).", 5.0, True),
+        ("mln", "p(x) => q(x).", None, True),
         ("mln", "p(x) => q(x)", None, False),
         ("amie", "?b  p  ?a   => ?a  p  ?b\t0.9", None, False),
         ("anyburl", "9\t3\t0.3\tr(X,Y) <= r(Y,X)", None, False),

@@ -10,7 +10,6 @@ from kgsql.logic.checks import rule_flaw, weight_flaw
 from kgsql.logic.dialects.reading import Unsupported, refuse
 from kgsql.logic.tree import Atom, Rule, Statement, Term
 
-HARD_WEIGHT = 5.0  # for a rule that must always hold; an ordinary trusted rule has 1.0
 MAX_CLAUSES = 16  # a short formula can have exponentially many
 
 
@@ -51,7 +50,7 @@ def to_statements(
         refuse(weight_flaw(weight))
     rules = [_to_rule(clause) for clause in _clauses(formula, positive=True)]
     if hard:
-        return [Statement(rule, HARD_WEIGHT, fixed=True, place=place) for rule in rules]
+        return [Statement(rule, fixed=True, place=place, certain=True) for rule in rules]
     share = None if weight is None else abs(weight) / len(rules)
     return [Statement(rule, share, place=place) for rule in rules]
 

@@ -1,0 +1,162 @@
+"""Running the certain rules to their fixed point, and reading a derivation back."""
+
+from collections import Counter
+from collections.abc import Callable
+
+import polars as pl
+
+from kgsql.compiler.engine import Engine
+from kgsql.compiler.fixed_point import Part, Round, RuleGroup, sizes_sql
+from kgsql.compiler.joins import Join, rules_sql, triple_columns
+from kgsql.compiler.shapes import Shape
+from kgsql.errors import KgsqlError
+from kgsql.rules.catalog import by_shapes, shapes_where
+from kgsql.store.database import Store
+
+MOST_SHORTCUTS = 20_000  # Facts. A round of fewer costs less than the statement that runs it.
+MATCHES_IN_A_SAMPLE = 2_000_000
+
+_REASONS = (
+    "(SELECT head, relation, tail, 0 AS depth FROM kgsql_store.known\n"
+    "    UNION ALL SELECT head, relation, tail, depth FROM kgsql_store.certain_facts)"
+)
+
+
+def strata(store: Store, where: str) -> list[list[RuleGroup]]:
+    """The certain rules of one conclusion, in the order in which they can run."""
+    where = f"certain AND {where}"
+    rules = store.frame(f"SELECT shape, relations FROM kgsql_store.rules WHERE {where} ORDER BY 1")
+    groups = [
+        group
+        for batch in by_shapes(rules)
+        if len(batch.shape.rule.conclusions) == 1
+        for group in RuleGroup.split(batch.shape, where, batch.rules["relations"].to_list())
+    ]
+    return [groups] if groups else []
+
+
+def derive(store: Store, where: str, limit: int) -> None:
+    """Fill `certain_facts`, which is empty. Call it within `written_join_order`."""
+
+    def append(rows_sql: str) -> None:
+        store.run(f"INSERT INTO kgsql_store.derived_facts\n{rows_sql}")
+
+    if run_to_fixed_point(store, store, append, where, limit):
+        # A known fact of lower truth may be derived too. It has served as a premise by now.
+        store.run(
+            "DELETE FROM kgsql_store.derived_facts AS derived USING kgsql_store.known "
+            "WHERE known.truth < 1 AND known.head = derived.head "
+            "AND known.relation = derived.relation AND known.tail = derived.tail"
+        )
+
+
+def run_to_fixed_point(
+    store: Store, engine: Engine, append: Callable[[str], None], where: str, limit: int
+) -> int:
+    """Append each round's facts to the engine's `derived_facts`, and return their number."""
+    if not (ordered := strata(store, where)):
+        return 0
+    counts = _counts(engine, "kgsql_store.known WHERE truth = 1")
+    depth = derived = 0
+    for groups in ordered:
+        new, spare = None, MOST_SHORTCUTS
+        shortcuts: list[int] = []
+        while parts := (round := Round(groups, depth + 1, counts, new, shortcuts)).parts():
+            depth += 1
+            _refuse_a_flood(store, engine, round, parts, limit - derived, limit)
+            append(round.new_facts_sql(parts))
+            new = _counts(engine, f"kgsql_store.certain_facts WHERE depth = {depth}")
+            counts += new
+            derived += new.total()
+            if derived > limit:
+                most = engine.frame(
+                    "SELECT rule_id FROM kgsql_store.certain_facts "
+                    "GROUP BY rule_id ORDER BY count(*) DESC, rule_id LIMIT 1"
+                )
+                raise _too_many_facts(store, most.item(), f"{derived:,} or more", limit)
+            if new.total() <= spare:
+                shortcuts.append(depth)
+                spare -= new.total()
+    return derived
+
+
+def shown_sql(store: Store, where: str) -> list[str]:
+    """Statements that do what `derive` does, if each is repeated."""
+    relations = Counter(id for (id,) in store.rows("SELECT id FROM kgsql_store.relations"))
+    depth = store.value("SELECT coalesce(max(depth), 0) + 1 FROM kgsql_store.certain_facts")
+    return [
+        "-- A round of the certain rules. `ground` repeats it until it adds no fact, with one\n"
+        "-- premise at a time held to the facts of the round before.\n"
+        f"INSERT INTO kgsql_store.derived_facts\n{round.new_facts_sql(round.parts())}"
+        for n, groups in enumerate(strata(store, where))
+        for round in [Round(groups, depth + n, relations)]
+    ]
+
+
+def _counts(engine: Engine, facts: str) -> Counter[int]:
+    rows = engine.frame(f"SELECT relation, count(*) AS facts FROM {facts} GROUP BY relation")
+    return Counter(dict(rows.iter_rows()))
+
+
+def _refuse_a_flood(
+    store: Store, engine: Engine, round: Round, parts: list[Part], room: int, limit: int
+) -> None:
+    """A hub can make one round conclude billions, so a large round is first tried on a sample."""
+    joins = [part for part in parts if len(part.reads) > 1 and part.most_matches > limit]
+    if not joins:
+        return
+    sizes = engine.frame(sizes_sql(joins, limit)).sort("size", "rule_id", descending=[True, False])
+    matches = int(sizes["size"].sum())
+    if matches <= max(room, MATCHES_IN_A_SAMPLE):
+        return
+    stride = matches // MATCHES_IN_A_SAMPLE | 1
+    sample = round.new_facts_sql(joins, one_head_in=stride)
+    facts = stride * engine.frame(f"SELECT count(*) AS facts FROM ({sample}) AS sampled").item()
+    if facts > 2 * room:
+        raise _too_many_facts(store, sizes["rule_id"][0], f"about {facts:,}", limit)
+
+
+def _too_many_facts(store: Store, rule_id: int, count: str, limit: int) -> KgsqlError:
+    text = store.value(f"SELECT rule FROM kgsql_store.rules WHERE rule_id = {rule_id}")
+    return KgsqlError(
+        f"The certain rules would derive {count} facts, which is past --max-formulas ({limit:,}). "
+        f"Rule {rule_id} derives the most.\n    {text}\nNarrow the rule with another premise, "
+        f"drop it with `kgsql rules drop {rule_id}`, or raise --max-formulas."
+    )
+
+
+def derivation_join(shape: Shape, facts: str = "kgsql_store.certain_facts") -> Join:
+    """The certain facts that rules of this shape derived, as `c1`, with every variable bound.
+
+    Each premise is known or of a lower depth, so following them ends in known facts.
+    """
+    (conclusion,) = shape.rule.conclusions
+    join = Join(shape, f"({rules_sql(shape, 'certain')})").add(conclusion, facts)
+    join.lines[-1] += " AND c1.rule_id = rule.rule_id"
+    join.columns |= dict.fromkeys(shape.inner_variables[:1], "c1.via")
+    if len(shape.inner_variables) > 1:
+        join.add_all(shape.rule.premises, _REASONS)
+        join.conditions += [f"{join.alias(atom)}.depth < c1.depth" for atom in shape.rule.premises]
+    return join
+
+
+def derivations(store: Store, facts: pl.DataFrame) -> pl.DataFrame:
+    """Those of the facts that are certain, each with a `rule_id` and its `premises`, all by id."""
+    atoms = "STRUCT(head INTEGER, relation INTEGER, tail INTEGER)[]"
+    selects = [
+        f"SELECT head, relation, tail, rule_id, NULL::{atoms} AS premises FROM asked LIMIT 0"
+    ]
+    for shape in shapes_where(store, "certain"):
+        if len(shape.rule.conclusions) == 1:
+            join = derivation_join(shape, "asked")
+            triple = triple_columns(join.triple(shape.rule.conclusions[0]))
+            premises = join.atom_list(shape.rule.premises)
+            selects.append(join.select(f"{triple}, rule.rule_id, {premises}"))
+    with store.using(kgsql_asked=facts.select("head", "relation", "tail")):
+        return store.frame(
+            "WITH asked AS MATERIALIZED (FROM kgsql_store.certain_facts "
+            "SEMI JOIN kgsql_asked USING (head, relation, tail))\n"
+            "SELECT head, relation, tail, rule_id, min(premises) AS premises FROM (("
+            + ")\nUNION ALL (".join(selects)
+            + ")) GROUP BY ALL"
+        )
