@@ -10,6 +10,7 @@ import click
 from kgsql.progress import printable
 from kgsql.review import FACTS_IN_REPORT, REASONS_SHOWN
 
+from .decisions import accept, reject, undo
 from .output import print_rows, top_option
 from .shared import format_option, with_workbench
 
@@ -67,4 +68,4 @@ def report(bench: Workbench, file: str, top: int) -> None:
     bench.report(file, top=top)
 
 
-COMMANDS: list[click.Command] = [explain, sql, report]
+COMMANDS: list[click.Command] = [explain, sql, accept, reject, undo, report]

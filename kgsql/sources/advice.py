@@ -31,7 +31,8 @@ def advise(store: Store, rows: Rows, options: ReadOptions) -> None:
 
 def advise_on_staged(store: Store, name: str) -> None:
     """Call once the staged facts and labels are part of the source `name`."""
-    ((overruled, denier),) = store.rows(read_sql("sources/overruled_facts"))
+    overruled_facts = read_sql("sources/overruled_facts").format(name=quote_text(name))
+    ((overruled, denier),) = store.rows(overruled_facts)
     if overruled:
         log.warning(
             f"{name}: {denier} gives {overruled:,} of these facts as false, and false overrides "

@@ -3,6 +3,8 @@
 from kgsql.store.database import Store
 
 SPLITS = ("train", "valid", "test")
+# The key of `meta` that is set while decisions have changed facts that the digests still lack.
+UNLEARNED = "unlearned_decisions"
 
 
 def record_digests(store: Store) -> None:
@@ -10,6 +12,7 @@ def record_digests(store: Store) -> None:
     digests = dict(
         store.rows(
             "SELECT split, count(*) || ':' || sum(hash(head, relation, tail, truth)) "
+            "|| coalesce(':' || sum(hash(head, relation, tail)) FILTER (reviewed), '') "
             "FROM kgsql_store.facts GROUP BY split"
         )
     )

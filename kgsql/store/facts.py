@@ -6,23 +6,62 @@ from collections.abc import Sequence
 from kgsql.errors import KgsqlError
 from kgsql.logic.text import shorten
 from kgsql.progress import log
-from kgsql.store.database import Store, quote_text, read_sql
-from kgsql.store.digests import record_digests
+from kgsql.store.database import Database, Store, quote_text, read_sql
+from kgsql.store.decisions import follow_loaded_reviews
+from kgsql.store.digests import UNLEARNED, record_digests
 from kgsql.store.names import resolve_relation
 
 
 def resolve_facts(store: Store) -> None:
     """Call after every change to `kgsql_store.assertions`."""
-    store.run(read_sql("store/resolve_facts"))
-    if hold_out := store.meta("test_hold_out"):
-        share, relations = json.loads(hold_out)
-        store.run(read_sql("store/hold_out_test").format(share=float(share), relations=relations))
+    follow_loaded_reviews(store)
+    _resolve(store, "true")
+    _hold_out(store)
     record_digests(store)
+    store.set_meta(UNLEARNED, "")
     for split, count, example in store.rows(read_sql("store/overlapping_splits")):
         log.warning(
             f"{count:,} of the {split} facts {'is' if count == 1 else 'are'} also in train, "
             f"such as {shorten(example)}. The metrics leave such facts out."
         )
+
+
+def resolve_decided(store: Store, only: str, *, may_be_held_out: bool = False) -> None:
+    """The same for the few triples that meet the condition `only`, after a decision on them.
+
+    The digests wait for `take_up_decisions`, or a stage that is running would lose its work.
+    """
+    checksum = (
+        "SELECT coalesce(bit_xor(hash(head, relation, tail, truth, split, reviewed)), 0) "
+        f"FROM kgsql_store.facts WHERE {only}"
+    )
+    before = store.value(checksum)
+    _resolve(store, only)
+    if may_be_held_out:
+        _hold_out(store)
+    # Exclusive or, so that a decision and its undoing cancel.
+    unlearned = int(store.meta(UNLEARNED) or 0) ^ before ^ store.value(checksum)
+    store.set_meta(UNLEARNED, str(unlearned or ""))
+
+
+def take_up_decisions(database: Database) -> None:
+    """Call before a stage starts, so that it counts as having read the decisions so far."""
+    with database.read() as store:
+        if not store.meta(UNLEARNED):
+            return
+    with database.write() as store:
+        resolve_facts(store)
+
+
+def _resolve(store: Store, only: str) -> None:
+    for script in ("store/resolve_facts", "decisions/apply"):
+        store.run(read_sql(script).format(only=only))
+
+
+def _hold_out(store: Store) -> None:
+    if hold_out := store.meta("test_hold_out"):
+        share, relations = json.loads(hold_out)
+        store.run(read_sql("store/hold_out_test").format(share=float(share), relations=relations))
 
 
 def resolve_labels(store: Store) -> None:

@@ -10,6 +10,7 @@ from kgsql.errors import KgsqlError
 from kgsql.progress import log
 from kgsql.settings import AUTO, Settings
 from kgsql.store.database import Store, quote_text
+from kgsql.store.digests import UNLEARNED
 
 STAGES = ("mine", "ground", "train", "infer")
 
@@ -94,11 +95,12 @@ def states(store: Store, settings: Settings | None = None) -> dict[str, str]:
     rows = store.rows("SELECT stage, fingerprint, detail FROM kgsql_store.stages")
     recorded = {stage: rest for stage, *rest in rows}
     found: dict[str, str] = {}
+    stale = bool(store.meta(UNLEARNED))
     for stage in STAGES:
         if stage not in recorded:
             found[stage] = "missing"
-        elif "stale" in found.values() or recorded[stage][0] != fingerprint(store, stage, settings):
-            found[stage] = "stale"
+        elif stale or recorded[stage][0] != fingerprint(store, stage, settings):
+            found[stage], stale = "stale", True
         elif "partial" in found.values() or json.loads(recorded[stage][1]).get("cut_short"):
             found[stage] = "partial"
         else:

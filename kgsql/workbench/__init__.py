@@ -9,7 +9,7 @@ import duckdb
 
 from kgsql.store.database import Database
 from kgsql.store.resources import Resources
-from kgsql.workbench import answers, data, review, rulebase, stages
+from kgsql.workbench import answers, data, decisions, review, rulebase, stages
 
 if TYPE_CHECKING:
     from kgsql.pipeline.answers import Answerer
@@ -66,5 +66,8 @@ class Workbench:
 
     sql = review.sql
     explain = review.explain
+    accept = decisions.accept
+    reject = decisions.reject
+    undo = decisions.undo
     report = review.report
     demo = review.demo

@@ -9,11 +9,13 @@ from kgsql.errors import KgsqlError
 from kgsql.settings import Settings
 from kgsql.store import stages
 from kgsql.store.database import Database
+from kgsql.store.facts import take_up_decisions
 from kgsql.store.names import resolve_relation
 
 
 def changed_settings(database: Database, changes: dict[str, Any]) -> Settings:
-    """A target may be given by its label."""
+    """Every command that runs a stage starts here. A target may be given by its label."""
+    take_up_decisions(database)
     with database.read() as store:
         settings = stages.load_settings(store).changed(changes)
         try:

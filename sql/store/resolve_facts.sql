@@ -1,6 +1,6 @@
 -- One fact for each triple and split. False overrides true; otherwise the highest truth wins,
 -- and among equals the first source. Most triples are stated once, and need no grouping.
-DELETE FROM kgsql_store.facts;
+DELETE FROM kgsql_store.facts WHERE {only};
 
 INSERT INTO kgsql_store.facts BY NAME
 WITH stated AS NOT MATERIALIZED (
@@ -9,6 +9,7 @@ WITH stated AS NOT MATERIALIZED (
         source_id IN (SELECT source_id FROM kgsql_store.sources WHERE reviewed) AS reviewed,
         hash(head, relation, tail) AS triple
     FROM kgsql_store.assertions
+    WHERE {only}
 ),
 repeated AS MATERIALIZED (SELECT triple FROM stated GROUP BY triple HAVING count(*) > 1)
 SELECT * EXCLUDE (triple) FROM stated ANTI JOIN repeated USING (triple)

@@ -1,7 +1,12 @@
 CREATE VIEW kgsql.sources AS
 SELECT
     name, kind, location, options, snapshot, rows_read, rows_skipped,
-    (SELECT count(*) FROM kgsql_store.assertions AS a WHERE a.source_id = s.source_id) AS facts,
+    CASE WHEN kind = 'decisions' THEN (
+        SELECT count(DISTINCT (head, relation, tail)) FROM kgsql_store.decisions AS d
+        WHERE d.source_id = s.source_id AND undone_at IS NULL
+    ) ELSE (
+        SELECT count(*) FROM kgsql_store.assertions AS a WHERE a.source_id = s.source_id
+    ) END AS facts,
     (SELECT count(*) FROM kgsql_store.source_labels AS l WHERE l.source_id = s.source_id) AS labels,
     loaded_at
 FROM kgsql_store.sources AS s
@@ -9,7 +14,7 @@ ORDER BY source_id;
 
 COMMENT ON VIEW kgsql.sources IS 'What was loaded, and from where.';
 COMMENT ON COLUMN kgsql.sources.name IS 'The name that `sources drop` and `load --replace` take.';
-COMMENT ON COLUMN kgsql.sources.kind IS 'file, glob, stdin, frame, table, duckdb or postgres.';
+COMMENT ON COLUMN kgsql.sources.kind IS 'file, glob, stdin, frame, table, duckdb, postgres or decisions.';
 COMMENT ON COLUMN kgsql.sources.location IS 'A path, or an address without its password.';
 COMMENT ON COLUMN kgsql.sources.options IS 'The options that it was loaded with, as JSON.';
 COMMENT ON COLUMN kgsql.sources.snapshot IS 'True if `refresh` never reads it again.';
