@@ -14,7 +14,7 @@ _VERDICTS = {
     "unconfirmed": "Few of its conclusions are known, and the rest may be wrong or missing",
     "untested": "The known facts do not test it",
 }
-_FIGURES = ("body_size", "pca_body_size", "confidence", "pca_confidence", "head_coverage")
+_STATISTICS = ("body_size", "pca_body_size", "confidence", "pca_confidence", "head_coverage")
 _SECTIONS = {"for": "For", "against": "Against", "new": "New conclusions"}
 
 
@@ -28,7 +28,7 @@ def rule_page(rule: Mapping[str, Any], labels: Mapping[str, str]) -> str:
         _role(rule),
         f"{_VERDICTS[rule['verdict']]}: {rule['support']:,} for, {rule['against']:,} against"
         + (", estimated from a sample." if rule["sampled"] else "."),
-        *_figures(rule),
+        *_statistics(rule),
     ]
     for kind, title in _SECTIONS.items():
         if examples := [example for example in rule["examples"] if example["kind"] == kind]:
@@ -46,8 +46,8 @@ def _role(rule: Mapping[str, Any]) -> str:
     return f"It is grounded. Its weight, {kind}, is {number_text(rule['weight'])}."
 
 
-def _figures(rule: Mapping[str, Any]) -> Iterator[str]:
-    for name in _FIGURES:
+def _statistics(rule: Mapping[str, Any]) -> Iterator[str]:
+    for name in _STATISTICS:
         if (value := rule[name]) is not None:
             text = f"{value:,}" if isinstance(value, int) else number_text(value)
             yield f"  {name:<16}{text:>11}"

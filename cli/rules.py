@@ -130,13 +130,15 @@ def add(bench: Workbench, source: str, output_format: str, **reading: Any) -> No
 
 @rules.command("list")
 @trait_options
-@click.option("--all", "every", is_flag=True, help="Every rule and every figure, also in a table.")
+@click.option(
+    "--all", "every", is_flag=True, help="Every rule and every statistic, also in a table."
+)
 @format_option
 @with_workbench
 def list_rules(bench: Workbench, every: bool, output_format: str, **traits: Any) -> None:
     """List your own rules, then the grounded ones, then those that are only evidence.
 
-    A table shows the first 40 and their main figures; CSV and JSON hold everything.
+    A table shows the first 40 and their main statistics; CSV and JSON hold everything.
     A rule without a weight is not grounded.
     """
     if every or output_format != "table":
@@ -153,7 +155,7 @@ def list_rules(bench: Workbench, every: bool, output_format: str, **traits: Any)
 @format_option
 @with_workbench
 def show(bench: Workbench, rule_id: int, top: int, output_format: str) -> None:
-    """Show a rule's weight and figures, with examples for and against it."""
+    """Show a rule's weight and statistics, with examples for and against it."""
     rule = bench.show_rule(rule_id, top=top)
     if output_format == "table":
         labels = dict(bench.sql("SELECT name, label FROM kgsql_store.labels").iter_rows())
@@ -179,7 +181,7 @@ def drop(bench: Workbench, rule_ids: tuple[int, ...], output_format: str) -> Non
 def export(bench: Workbench, **traits: Any) -> None:
     """Print rules as text that `rules add` reads back.
 
-    Learned weights and figures are written as comments.
+    Learned weights and statistics are written as comments.
 
     \b
     kgsql rules export --grounded > mine.rules

@@ -34,7 +34,7 @@ def premise_join(
     """The join of the first `atoms` premises, or of all.
 
     If `sampled`, the shape is oriented, and `rules` has a column `stride`, a power of two: one in
-    so many entities starts the join.
+    so many entities starts the join. The facts then have the `lot` of their head.
     """
     join = Join(shape, rules)
     premises = _reads(shape, facts)[:atoms]
@@ -44,17 +44,12 @@ def premise_join(
         starts = (
             f"(SELECT fact.* FROM {table} AS fact JOIN (\n"
             f"    SELECT {first.relation}, min(stride) AS stride FROM {rules} AS r GROUP BY 1\n"
-            f") AS rule ON fact.relation = rule.{first.relation} AND {_is_drawn('fact.head')})"
+            f") AS rule ON fact.relation = rule.{first.relation} AND fact.lot % rule.stride = 0)"
         )
-        join.add(first, starts).conditions.append(_is_drawn(join.term(first.head)))
+        join.add(first, starts).conditions.append(f"{join.alias(first)}.lot % rule.stride = 0")
     for atom, table in premises:
         join.add(atom, table)
     return join
-
-
-def _is_drawn(entity: str) -> str:
-    # Multiplying by an odd number near 2^32 / phi scatters ids the same way on every engine.
-    return f"((CAST({entity} AS BIGINT) * 2654435761) >> 8) % rule.stride = 0"
 
 
 def size_steps(

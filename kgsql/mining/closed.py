@@ -20,7 +20,6 @@ def closed_candidates(
     engine: Engine, concluded: pl.DataFrame, facts: int, settings: Settings
 ) -> pl.DataFrame:
     """The rules that may meet the thresholds. `concluded` holds their relations' sizes."""
-    concluded = concluded.with_columns(by_tail=pl.col("tails") > pl.col("heads"))
     limits = {"probes": PROBES, "stride": 1 + facts // FACTS_BOUNDED}
     with engine.using(kgsql_concluded=concluded):
         return engine.frame(

@@ -22,7 +22,7 @@ IDS = pl.List(pl.Int32)
 
 @dataclass(frozen=True)
 class RuleBatch:
-    """Rules of one shape: the lists `relations` and `constants` of ids, and any figures."""
+    """Rules of one shape: the lists `relations` and `constants` of ids, and any statistics."""
 
     shape: Shape
     rules: pl.DataFrame
@@ -110,7 +110,7 @@ def insert(store: Store, rules: pl.DataFrame) -> pl.Series:
 
 
 def assign_roles(store: Store, where: str) -> None:
-    """Ground the confident rules among those picked, each from a weight that fits its figures."""
+    """Ground the confident rules among those picked, from weights that fit their statistics."""
     confidence = f"support / (body_size + {UNSEEN_FAILURES})"
     # Mined paths and rules with constants are so many that they only ever give evidence. A dense
     # graph also has thousands of confident closed rules, whose later rounds would be all noise.

@@ -24,9 +24,9 @@ def refuse_unquoted_constants(store: Store, statements: Iterable[Statement]) -> 
 def report(store: Store, rules: Mapping[int, Statement]) -> None:
     """Warn of relations that look misspelt, and of rules that match nothing or fit badly."""
 
-    def placed(doubts: list[tuple[int, str]]) -> list[str]:
-        found = [(rules[rule_id], doubt) for rule_id, doubt in doubts if rule_id in rules]
-        return [f"{rule.place}: {doubt}\n    {_quoted(rule)}" for rule, doubt in found]
+    def placed(findings: list[tuple[int, str]]) -> list[str]:
+        found = [(rules[rule_id], finding) for rule_id, finding in findings if rule_id in rules]
+        return [f"{rule.place}: {finding}\n    {_quoted(rule)}" for rule, finding in found]
 
     if store.value("SELECT count(*) FROM (FROM kgsql_store.known LIMIT 1)"):
         warn_of(_misspelt_relations(store, rules.values()), "relations look misspelt")
@@ -44,11 +44,11 @@ def report_stored(store: Store) -> None:
     report(store, rules)
 
 
-def warn_of(doubts: Sequence[str], rest: str) -> None:
-    for doubt in doubts[:WARNINGS_OF_A_KIND]:
-        log.warning("%s", doubt)
-    if len(doubts) > WARNINGS_OF_A_KIND:
-        log.warning("In all, %s %s.", f"{len(doubts):,}", rest)
+def warn_of(findings: Sequence[str], rest: str) -> None:
+    for finding in findings[:WARNINGS_OF_A_KIND]:
+        log.warning("%s", finding)
+    if len(findings) > WARNINGS_OF_A_KIND:
+        log.warning("In all, %s %s.", f"{len(findings):,}", rest)
 
 
 def _quoted(statement: Statement) -> str:
@@ -122,7 +122,9 @@ def _ill_fitting(store: Store) -> list[tuple[int, str]]:
         ORDER BY rule_id
         """
     )
-    return [(id, f"{_misfit(*figures)} See `kgsql rules show {id}`.") for id, *figures in rules]
+    return [
+        (id, f"{_misfit(*statistics)} See `kgsql rules show {id}`.") for id, *statistics in rules
+    ]
 
 
 def _misfit(is_constraint: bool, support: int, body_size: int, refuted: int) -> str:

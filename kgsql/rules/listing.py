@@ -15,7 +15,7 @@ from kgsql.store.names import resolve_relation
 
 
 def figures_are_current(store: Store) -> bool:
-    """Whether the given rules were measured on the facts that are known now."""
+    """Whether the user rules were measured on the facts that are known now."""
     return store.meta("digest:measured") == digest_of(store, "train")
 
 
@@ -73,7 +73,7 @@ def listed(store: Store, where: str, top: int | None = None) -> pl.DataFrame:
 def as_text(rules: pl.DataFrame) -> str:
     """A rule file. Only a fixed weight goes before its rule, since writing one there fixes it."""
 
-    def figure(name: str) -> pl.Expr:
+    def statistic(name: str) -> pl.Expr:
         return pl.format(f"{name} {{}}", pl.col(name).round(3))
 
     written = pl.when("certain").then(pl.lit("certain")).otherwise(pl.col("weight").cast(pl.String))
@@ -81,9 +81,9 @@ def as_text(rules: pl.DataFrame) -> str:
     notes = pl.concat_str(
         "origin",
         pl.when(~pl.col("grounded")).then(pl.lit("evidence")),
-        pl.when(~pl.col("fixed")).then(figure("weight")),
-        figure("support"),
-        figure("confidence"),
+        pl.when(~pl.col("fixed")).then(statistic("weight")),
+        statistic("support"),
+        statistic("confidence"),
         separator=", ",
         ignore_nulls=True,
     )

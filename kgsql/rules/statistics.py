@@ -1,4 +1,4 @@
-"""Counting the figures of rules in SQL: exactly, or on a sample where a join is too large."""
+"""Counting the statistics of rules in SQL: exactly, or on a sample where a join is too large."""
 
 import math
 from collections.abc import Sequence
@@ -6,17 +6,17 @@ from collections.abc import Sequence
 import polars as pl
 
 from kgsql.compiler.engine import Engine
-from kgsql.compiler.figures import figures_sql
-from kgsql.compiler.joins import with_sql
+from kgsql.compiler.joins import indented, with_sql
 from kgsql.compiler.orientation import both_ways_sql, orient
 from kgsql.compiler.shapes import Shape
 from kgsql.compiler.sizes import size_steps
+from kgsql.compiler.statistics import statistics_sql
 from kgsql.logic.tree import Rule, Variable
 from kgsql.progress import track
 from kgsql.rules.catalog import RuleBatch
 
 COUNTS = ("support", "body_size", "head_body_size", "tail_body_size")
-FIGURES = (*COUNTS, "pca_body_size", "head_coverage", "sampled", "refuted")
+STATISTICS = (*COUNTS, "pca_body_size", "head_coverage", "sampled", "refuted")
 
 MATCHES_FOR_A_RULE = 10_000_000
 MATCHES_FOR_A_SHAPE = 60_000_000
@@ -27,20 +27,23 @@ MATCHES_AT_ONCE = 5_000_000  # Bounds the memory that DISTINCT needs.
 
 
 def relation_sizes(engine: Engine) -> pl.DataFrame:
-    """The known `facts` of each `relation`, and their distinct `heads` and `tails`."""
+    """The known `facts` of each `relation`, and their distinct `heads` and `tails`.
+
+    `by_tail` says that the tail is the more functional end, from which the PCA counts.
+    """
     return engine.frame(
         "SELECT relation, count(*) AS facts, count(DISTINCT head) AS heads, "
         "count(DISTINCT tail) AS tails FROM kgsql_store.known GROUP BY relation"
-    )
+    ).with_columns(by_tail=pl.col("tails") > pl.col("heads"))
 
 
 def with_ratios(batch: RuleBatch, sizes: pl.DataFrame) -> RuleBatch:
-    """Add the figures that follow from the counts and from the size of the relation concluded."""
+    """Add the statistics that follow from the counts and the size of the relation concluded."""
     concluded = pl.col("relations").list.first().alias("relation")
     rules = batch.rules.with_columns(concluded).join(
         sizes, "relation", "left", maintain_order="left"
     )
-    by_tail = pl.col("tails") > pl.col("heads")
+    by_tail = pl.col("by_tail")
     for atom in batch.shape.rule.conclusions[:1]:
         if isinstance(atom.head, Variable) != isinstance(atom.tail, Variable) and atom.tail:
             by_tail = pl.lit(isinstance(atom.tail, Variable))  # A constant always has the relation.
@@ -80,12 +83,12 @@ def _counts(
     bodies = bodies.with_columns(part=pl.col("size").cum_sum() // MATCHES_AT_ONCE)
     rules = rules.join(bodies.rename({"rule_id": "body"}), shape.body_slots, maintain_order="left")
     rules = rules.with_columns(rule_id=pl.int_range(pl.len()))
-    sql = figures_sql(shape, "kgsql_bodies", "kgsql_rules", "facts", false_facts)
+    sql = statistics_sql(shape, "kgsql_bodies", "kgsql_rules", "facts", false_facts)
     totals = pl.concat(
         query_rules(
             engine,
             {},
-            f"SELECT * FROM ({sql}) AS figures",
+            f"SELECT * FROM ({sql}) AS statistics",
             kgsql_bodies=bodies.filter(part=part),
             kgsql_rules=rules.filter(part=part),
         )
@@ -94,7 +97,7 @@ def _counts(
     names = [*COUNTS, "refuted"] if false_facts else COUNTS
 
     def count(name: str) -> pl.Expr:
-        found = totals.filter(figure=name)
+        found = totals.filter(statistic=name)
         total = pl.col("rule_id").replace_strict(
             found["rule_id"], found["total"], default=0, return_dtype=pl.Int64
         )
@@ -145,6 +148,9 @@ def query_rules(
     """Run SQL that reads frames of oriented rules, and the known `facts` of their relations."""
     slots = (column for frame in rules.values() for column in frame.select(r"^r\d+$"))
     used = ", ".join(map(str, pl.concat(slots).unique().sort()))
-    facts = {"facts AS MATERIALIZED": both_ways_sql("kgsql_store.known", used)}
+    both_ways = f"(\n{indented(both_ways_sql('kgsql_store.known', used))}\n) AS fact"
+    facts = f"SELECT fact.*, 0 AS lot FROM {both_ways}"
+    if any((frame["stride"] > 1).any() for frame in rules.values()):
+        facts = f"SELECT fact.*, lot FROM {both_ways} JOIN kgsql_store.lots ON id = fact.head"
     with engine.using(**rules):
-        return engine.frame(with_sql(facts | steps, query))
+        return engine.frame(with_sql({"facts AS MATERIALIZED": facts} | steps, query))

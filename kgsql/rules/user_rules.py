@@ -14,7 +14,7 @@ from kgsql.rules import catalog, lint
 from kgsql.rules.catalog import IDS, RuleBatch
 from kgsql.rules.kinds import MEASURED_ORIGINS, MINED
 from kgsql.rules.listing import figures_are_current, with_ids
-from kgsql.rules.statistics import FIGURES, measure, relation_sizes, with_ratios
+from kgsql.rules.statistics import STATISTICS, measure, relation_sizes, with_ratios
 from kgsql.rules.weights import CERTAIN_WEIGHT, TRUSTED_WEIGHT
 from kgsql.store.database import Store
 from kgsql.store.digests import digest_of
@@ -65,7 +65,7 @@ def drop(store: Store, rule_ids: Sequence[int]) -> None:
 
 
 def keep_figures_current(store: Store) -> bool:
-    """Measure the given rules again if the known facts have changed, and say whether they have."""
+    """Measure the user rules again if the known facts have changed, and say whether they have."""
     if figures_are_current(store):
         return False
     remeasure(store, "true")
@@ -73,12 +73,12 @@ def keep_figures_current(store: Store) -> bool:
 
 
 def accept_figures(store: Store) -> None:
-    """Take the given rules' figures to be those of the facts that are known now."""
+    """Take the user rules' statistics to be those of the facts that are known now."""
     store.set_meta("digest:measured", digest_of(store, "train"))
 
 
 def remeasure(store: Store, where: str, engine: Engine | None = None) -> None:
-    """Count the figures of the given rules. `engine` holds the facts, if the store does not."""
+    """Count the statistics of the user rules. `engine` holds the facts, if the store does not."""
     if not figures_are_current(store):
         where = "true"
     where = f"NOT {MINED} AND {where}"
@@ -92,11 +92,11 @@ def remeasure(store: Store, where: str, engine: Engine | None = None) -> None:
     sizes = relation_sizes(engine)
     with written_join_order(store):
         batches = measure(engine, catalog.by_shapes(rules), "kgsql_store.known_false")
-    figures = pl.concat(with_ratios(batch, sizes).rules for batch in batches)
-    with store.using(kgsql_figures=figures):
-        changes = ", ".join(f"{name} = measured.{name}" for name in FIGURES)
+    statistics = pl.concat(with_ratios(batch, sizes).rules for batch in batches)
+    with store.using(kgsql_statistics=statistics):
+        changes = ", ".join(f"{name} = measured.{name}" for name in STATISTICS)
         store.run(
-            f"UPDATE kgsql_store.rules SET {changes} FROM kgsql_figures AS measured "
+            f"UPDATE kgsql_store.rules SET {changes} FROM kgsql_statistics AS measured "
             "WHERE rules.rule_id = measured.rule_id"
         )
     catalog.assign_roles(store, f"NOT {MINED}")

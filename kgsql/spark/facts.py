@@ -31,6 +31,8 @@ def read_facts(engine: SparkEngine, store: Store, table: str) -> str:
     engine.define("relations", engine.distributed(store.frame("FROM kgsql_store.relations")))
     engine.keep("named_facts", engine.query(read_sql("spark/facts")))
     _number_entities(engine, store)
+    lot = "CAST(conv(left(md5(name), 7), 16, 10) AS INTEGER) AS lot"  # As in DuckDB's view.
+    engine.define("lots", engine.query("SELECT * FROM kgsql_store.entities").selectExpr("id", lot))
     facts = """
         SELECT heads.id AS head, relations.id AS relation, coalesce(tails.id, 0) AS tail, truth
         FROM kgsql_store.named_facts AS fact

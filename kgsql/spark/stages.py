@@ -47,7 +47,7 @@ def mine(database: Database, changes: dict[str, Any], table: str, output: str) -
             engine.claim_output()
             digest = read_facts(engine, store, table)
             _mine(store, engine, settings, started, digest)
-            _measure_given_rules(store, engine)
+            _measure_user_rules(store, engine)
             engine.write("rules", engine.distributed(store.frame("FROM kgsql.rules")))
 
 
@@ -64,7 +64,7 @@ def ground(database: Database, changes: dict[str, Any], table: str, output: str)
             if symbolic.mines_first(store, settings):
                 settings = _closed_rules_only(settings)
                 _mine(store, engine, settings, started, digest)
-            _measure_given_rules(store, engine)
+            _measure_user_rules(store, engine)
             catalog.assign_roles(store, "true")
             demoted = _derive_facts(store, engine, settings)
             _publish(store, engine, settings)
@@ -115,7 +115,7 @@ def _mine(
     symbolic.record_mining(store, settings, started, spark_facts=digest)
 
 
-def _measure_given_rules(store: Store, engine: SparkEngine) -> None:
+def _measure_user_rules(store: Store, engine: SparkEngine) -> None:
     user_rules.remeasure(store, "true", engine)
     lint.report_stored(store)
 

@@ -10,13 +10,16 @@ edges AS MATERIALIZED (
     SELECT tail, 2 * relation + 1, head FROM facts
 ),
 degrees AS MATERIALIZED (
-    SELECT source, count(*) AS degree FROM edges GROUP BY source
+    SELECT source, degree, lot
+    FROM (SELECT source, count(*) AS degree FROM edges GROUP BY source) AS counted
+    JOIN kgsql_store.lots ON id = source
 ),
 -- Each fact to conclude, seen from its end of lower degree, where there are fewer ways out.
 goals AS MATERIALIZED (
     SELECT
         facts.head, facts.relation, facts.tail,
         head_degree.degree > tail_degree.degree AS flipped,
+        (CAST(head_degree.lot AS BIGINT) * 40503 + tail_degree.lot) >> 4 AS lot,
         least(head_degree.degree, tail_degree.degree) AS ways_out
     FROM facts
     JOIN kgsql_concluded AS concluded ON concluded.relation = facts.relation
@@ -38,7 +41,7 @@ sampled AS MATERIALIZED (
         CASE WHEN flipped THEN tail ELSE head END AS near,
         CASE WHEN flipped THEN head ELSE tail END AS far
     FROM goals JOIN strides ON strides.relation = goals.relation
-    WHERE ((CAST(head AS BIGINT) * 2654435761 + CAST(tail AS BIGINT) * 40503) >> 8) % stride = 0
+    WHERE lot % stride = 0
 ),
 -- The other facts between the two ends.
 beside AS MATERIALIZED (
@@ -92,7 +95,7 @@ reaches AS (
     JOIN (SELECT DISTINCT first_step, second_step FROM candidates WHERE kind = 'chain') AS bodies
         ON first_step = edges.step AND second_step = fans.step
     WHERE fan > 1 / greatest({min_pca_confidence}, 1e-9) / 100
-        AND ((CAST(edges.source AS BIGINT) * 2654435761) >> 8) % {stride} = 0
+        AND edges.source IN (SELECT source FROM degrees WHERE lot % {stride} = 0)
     GROUP BY edges.source, first_step, second_step
 ),
 bounds AS (

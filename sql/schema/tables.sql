@@ -9,6 +9,11 @@ CREATE TABLE kgsql_store.meta (key VARCHAR NOT NULL, value VARCHAR NOT NULL);
 CREATE TABLE kgsql_store.entities (id INTEGER NOT NULL, name VARCHAR, type VARCHAR, key VARCHAR);
 INSERT INTO kgsql_store.entities (id) VALUES (0);
 
+-- A random number by which samples draw an entity. It follows the name, so that neither the order
+-- of loads nor held-out facts change a sample.
+CREATE VIEW kgsql_store.lots AS
+SELECT id, CAST('0x' || left(md5(coalesce(name, '')), 7) AS INTEGER) AS lot FROM kgsql_store.entities;
+
 CREATE TABLE kgsql_store.relations (
     id INTEGER NOT NULL, name VARCHAR NOT NULL, arity TINYINT NOT NULL
 );

@@ -8,6 +8,8 @@ TRANSLATIONS = {
     "amie": {
         "?e  p  ?b  ?e  q  ?a   => ?a  r  ?b\t0.5\t-33.0\t?b": "r(A, B) :- p(E, B), q(E, A).",
         "?b  p  ?a   => ?a  r  7    0,5    -1    ?b": "r(A, 7) :- p(B, A).",
+        "?a  p  ?f  ?f!=b  => ?a  p  b": "p(A, b) :- p(A, F), F != b.",
+        "?b  p0:r  ?a   => ?a  r  ?b\t1.0\np0:http://e.org/": 'r(A, B) :- "http://e.org/r"(B, A).',
         "?b p ?a => ?a r ?b": "r(A, B) :- p(B, A).",
         "?a  <in>  <New York>   => ?a  <rdf:type>  <x>": '"rdf:type"(A, x) :- in(A, "New York").',
         "p(?h,?b) p(?a,?h)  => p(?a,?b)\t0.3\t?a": "p(A, B) :- p(H, B), p(A, H).",
@@ -20,6 +22,7 @@ TRANSLATIONS = {
             "r(X, Y) :- p(X, A), q(A, Y), X != Y, X != A, Y != A."
         ),
         "9\t3\t3.0E-4\tr(X,Q5) <= p(X,007)": 'r(X, "Q5") :- p(X, 007), X != "Q5", X != 007.',
+        "Loading files...\nr(X,X) <= p(X,X)\n1 rules mined.": "r(X, X) :- p(X, X).",
         "r(c,Y) <= r(Y,c)": "r(c, Y) :- r(Y, c), Y != c.",
         "9\t3\t0.3\tr(X,c) <= ": "r(X, c) :- r(X, A).",
         "9 3 0.3 r(c,Y) <=": "r(c, Y) :- r(A, Y).",
@@ -34,6 +37,7 @@ TRANSLATIONS = {
         "2: Q(a, '1') | R(a) << P(a, \"it's\")": 'Q(A, 1) ; R(A) :- P(A, "it\'s").',
         "2: !P(A, B) ^2 // prior": ":- P(A, B).",
         "2: P(A, B) &\n /* why\n */ P(A, C)\n -> (B == C)": ":- P(A, B), P(A, C), B != C.",
+        "2: !P(A, B)\n  | P(B, A)\n  ^2": "P(B, A) :- P(A, B).",
         "# note\n2: P(A, B) & (A - B) -> Q(A)": "Q(A) :- P(A, B), A != B.",
     },
     "mln": {
@@ -41,6 +45,7 @@ TRANSLATIONS = {
         "1.0 !male(x) v !female(x)": ":- male(X), female(X).",
         "1 p(x, v) ^ !q(v) ^ !(x = v) => r(x, Anna)": 'q(V) ; r(X, "Anna") :- p(X, V), X != V.',
         'p(person, t)\nt = {A,\n B}\n1 p(x, "a b") => q(x, 7)': 'q(X, 7) :- p(X, "a b").',
+        "1 p(x, y), [x <> y] => p(y, x)": "p(Y, X) :- p(X, Y), X != Y.",
         "1 !/a/b.c(x, y) v r(y, x)": 'r(Y, X) :- "/a/b.c"(X, Y).',
     },
 }
@@ -101,6 +106,8 @@ ORDINARY = {
         ("psl", "1: P(A) & !Q(A, B) -> R(A)", "B is in the conclusion but in no premise"),
         ("psl", "1: P(A, B) & (A % B) -> Q(A)", "order"),
         ("psl", "1: P(A, B) & (A == B) -> Q(A)", "equal"),
+        ("mln", '#include "a.mln"', "another file"),
+        ("mln", "1 p(x) => q(x) => r(x)", "brackets"),
         ("mln", "1 smokes(x)", "no premise"),
         ("mln", "-1 p(x) => q(x)", "at least 0"),
         ("mln", "1 p(x) => EXIST y q(x, y)", "quantifiers"),

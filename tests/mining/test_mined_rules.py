@@ -2,6 +2,7 @@ import itertools
 import random
 
 import brute_force
+import polars as pl
 import pytest
 
 from kgsql import KgsqlError, Workbench
@@ -125,3 +126,19 @@ def test_a_graph_without_patterns_or_without_pairs_has_no_rules():
     bench.add_rules("b(X) :- a(X).")
     assert bench.mine().is_empty()
     assert brute_force.loaded({("a", "r", "b"): 1, ("a", "u", None): 1}).mine().is_empty()
+
+
+def test_samples_do_not_depend_on_the_order_of_loads(monkeypatch):
+    monkeypatch.setattr("kgsql.rules.statistics.MATCHES_FOR_A_RULE", 400)
+    monkeypatch.setattr("kgsql.mining.closed.PROBES", 500)
+    chance = random.Random(0)
+    triples = {(f"e{chance.randrange(60)}", r, f"e{chance.randrange(60)}") for r in "pq" * 300}
+    facts = pl.DataFrame(sorted(triples), ["head", "relation", "tail"], orient="row")
+    found = []
+    for parts in ([facts], [facts.tail(20), facts.head(-20)]):
+        bench = Workbench(":memory:")
+        for n, part in enumerate(parts):
+            bench.load(part, name=f"part{n}")
+        found.append(bench.mine(max_body=2, constants=False).drop("rule_id").sort("rule"))
+    assert found[0]["sampled"].any()
+    assert found[0].equals(found[1])

@@ -12,16 +12,19 @@ from kgsql.logic.tree import Atom, Constant, Rule, Statement, Term
 _ARROW = re.compile(r"=>|<=")
 _RULE_LIKE = re.compile(r"^\s*+\?|\(\?\w|,\?\w|=>")
 _LOG_OF_A_RUN = re.compile(r"Starting the mining phase|Head Coverage|rules mined")
+_PREFIX = re.compile(r"^(p\d+):[ \t]*<?(\w+:[^\s>]+)>?[ \t]*$", re.MULTILINE)
+_UNEQUAL = re.compile(r"(?<!\S)(\?\w+) *!= *(\S+)")
 _is_variable = re.compile(r"\?\w+").fullmatch
 _is_figure = re.compile(rf"{FIGURE}|\?\w+").fullmatch  # one column names a variable
 
 
 def read_amie(text: str, origin: str) -> Reading:
     reading = Reading([], [])
+    prefixes = dict(_PREFIX.findall(text))  # AMIE shortens IRIs, and lists how after the rules.
     for line in lines_of(text, origin):
         if _RULE_LIKE.search(line.text):  # the rest is AMIE's log
             with noting_unsupported(reading, line):
-                rule = _read_rule(line)
+                rule = _read_rule(line, prefixes)
                 refuse(rule_flaw(rule))
                 reading.statements.append(Statement(rule, place=line.place))
     found = reading.statements or reading.unsupported or _LOG_OF_A_RUN.search(text)
@@ -39,7 +42,7 @@ def _not_a_rule(line: Line) -> KgsqlError:
     )
 
 
-def _read_rule(line: Line) -> Rule:
+def _read_rule(line: Line, prefixes: dict[str, str]) -> Rule:
     text = line.text.strip().partition("\t")[0]
     arrow = _ARROW.search(text)
     if not arrow:
@@ -48,12 +51,20 @@ def _read_rule(line: Line) -> Rule:
     if "\t" not in line.text.strip():
         right = _without_figures(right)
     body, head = (left, right) if arrow[0] == "=>" else (right, left)
-    premises, conclusions = _split(body), _split(head)
+    premises, conclusions = _split(_UNEQUAL.sub("", body)), _split(head)
     if premises is None or conclusions is None or len(conclusions) != 1:
         raise _not_a_rule(line)
     variables = Variables()
-    conclusion, *rest = (_atom(names, variables) for names in conclusions + premises)
-    return Rule((conclusion,), tuple(rest))
+
+    def term(name: str) -> Term:
+        return variables[name[1:]] if _is_variable(name) else Constant(_full(name, prefixes))
+
+    conclusion, *rest = (
+        Atom(_full(relation, prefixes), term(head), term(tail))
+        for head, relation, tail in conclusions + premises
+    )
+    unequal = tuple((term(left), term(right)) for left, right in _UNEQUAL.findall(body))
+    return Rule((conclusion,), tuple(rest), unequal)
 
 
 def _without_figures(text: str) -> str:
@@ -87,13 +98,7 @@ def _is_atom(names: Names) -> bool:
     return bool(variables) and all(map(_is_variable, variables)) and not relation.startswith("?")
 
 
-def _atom(names: Names, variables: Variables) -> Atom:
-    def term(name: str) -> Term:
-        return variables[name[1:]] if _is_variable(name) else Constant(_unbracket(name))
-
-    head, relation, tail = names
-    return Atom(_unbracket(relation), term(head), term(tail))
-
-
-def _unbracket(name: str) -> str:
-    return name[1:-1] if name.startswith("<") and name.endswith(">") else name
+def _full(name: str, prefixes: dict[str, str]) -> str:
+    name = name[1:-1] if name.startswith("<") and name.endswith(">") else name
+    prefix, _, local = name.partition(":")
+    return prefixes[prefix] + local if prefix in prefixes else name

@@ -11,13 +11,17 @@ from kgsql.logic.text import Line, lines_of
 from kgsql.logic.tree import Atom, Constant, Rule, Statement, Term, Variable
 
 _FIGURES = re.compile(rf"\s*+(?:{FIGURE}\s++)*+")
+_RULE_LIKE = re.compile(r"<=|:-|\w\(|^[\s\d.,]*+$")
 _VARIABLES = {letter: Variable(letter) for letter in ascii_uppercase}
 _SELF = "me_myself_i"  # AnyBURL stores the fact r(e, e) as r(e, me_myself_i)
 
 
 def read_anyburl(text: str, origin: str) -> Reading:
     reading = Reading([], [])
+    has_rules = "<=" in text
     for line in lines_of(text, origin):
+        if has_rules and not _RULE_LIKE.search(line.text):
+            continue  # AMIE can print rules in this form, among the lines of its log.
         with noting_unsupported(reading, line):
             rule = _read_rule(line)
             refuse(rule_flaw(rule))

@@ -73,7 +73,7 @@ def _clauses(formula: Formula, positive: bool) -> list[_Clause]:
 
 def _to_rule(clause: _Clause) -> Rule:
     if any(isinstance(what, Equal) and not positive for positive, what in clause):
-        raise Unsupported("a premise says that two arguments are equal, and kgsql has only !=.")
+        raise Unsupported("a premise says that two arguments are equal. Use one variable for both.")
     rule = Rule(
         tuple(what for positive, what in clause if isinstance(what, Atom) and positive),
         tuple(what for positive, what in clause if isinstance(what, Atom) and not positive),

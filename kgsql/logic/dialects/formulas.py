@@ -1,130 +1,186 @@
 """The grammar of formulas that PSL and MLN share. Each spells the operators in its own way."""
 
+import functools
+import itertools
 import re
-from abc import ABC, abstractmethod
-from typing import ClassVar
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
 
+from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
+from lark.exceptions import VisitError
+from lark.lark import PostLex
+
+from kgsql.errors import KgsqlError
 from kgsql.logic.checks import size_flaw
-from kgsql.logic.dialects.clauses import And, Equal, Formula, Not, Or, implies
-from kgsql.logic.dialects.reading import Unsupported, Variables, make_atom, refuse
-from kgsql.logic.dialects.tokens import Token, Tokens
-from kgsql.logic.text import shorten
-from kgsql.logic.tree import MAX_ATOMS, Constant, Term
+from kgsql.logic.dialects.clauses import And, Equal, Formula, Not, Or, implies, to_statements
+from kgsql.logic.dialects.reading import (
+    Reading,
+    Unsupported,
+    Variables,
+    make_atom,
+    noting_unsupported,
+    refuse,
+)
+from kgsql.logic.text import Line, shorten
+from kgsql.logic.tree import Constant, Statement, Term
 
 _MAX_DEPTH = 32  # keeps the recursion far from Python's limit
 
+# A dialect adds `start`, `formula`, `literal`, and the other rules and terminals that are not here.
+_GRAMMAR = r"""
+?disjunction: conjunction (_OR conjunction)*
+?conjunction: literal (_and literal)*
+negation: _NOT literal
+atom: NAME "(" argument (_COMMA argument)* ")"
+comparison: term (EQUAL | UNEQUAL) argument
+weight: MINUS? NUMBER | PLUS NUMBER
 
-class FormulaParser(ABC):
-    """Recursive descent over one formula. From loosest to tightest: iff, implies, or, and, not."""
+NUMBER.2: /(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]*\w)/
+MINUS: "-"
+PLUS: "+"
+_COMMA: ","
+OTHER.-1: /[<>]=?|[*\/%@{}\[\]]/
+%ignore /\s+/
+%ignore COMMENT
+"""
 
-    IFF: ClassVar[tuple[str, ...]] = ()
-    IMPLIES: ClassVar[tuple[str, ...]]
-    IMPLIED_BY: ClassVar[tuple[str, ...]] = ()
-    OR: ClassVar[tuple[str, ...]]
-    AND: ClassVar[tuple[str, ...]]
-    NOT: ClassVar[tuple[str, ...]]
-    EQUAL: ClassVar[tuple[str, ...]]
-    UNEQUAL: ClassVar[tuple[str, ...]]
 
-    def __init__(self, tokens: Tokens) -> None:
-        self.tokens = tokens
-        self._variables = Variables()
-        self._atoms = 0
-        self._comparisons = 0
+class _KeepTokens(PostLex):
+    """These are in no rule of the grammar. They only make a formula unsupported."""
 
-    @abstractmethod
-    def is_variable(self, token: Token) -> bool:
-        """Whether an argument without quotes is a variable."""
+    always_accept = ("OTHER", "ORDER", "QUANTIFIER", "INCLUDE")
 
-    @abstractmethod
-    def check_supported(self) -> None:
-        """Raise `Unsupported` if the next tokens start something that only the dialect has."""
+    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
+        return stream
 
-    def weight(self) -> float | None:
-        """Take a leading number, if there is one."""
-        signed = self.tokens.peek().text in ("-", "+")
-        if self.tokens.peek(signed).kind != "number":
-            return None
-        sign = self.tokens.take().text if signed else ""
-        return float(sign + self.tokens.take().text)
 
-    def formula(self, depth: int = 0) -> Formula:
-        left = self._implication(depth)
-        if not self.tokens.accept(*self.IFF):
-            return left
-        right = self._implication(depth)
+@dataclass(frozen=True, eq=False)
+class Dialect:
+    """A formula ends with its line, unless a token of `joiners` is beside the break.
+
+    `skipped` and `unsupported` are patterns over a formula's outline: its tokens, parted by spaces,
+    with w for each name, n for each number and q for each quoted text.
+    """
+
+    grammar: str
+    is_variable: Callable[[Token], bool]
+    joiners: Collection[str]
+    unsupported: Mapping[str, str]  # with the cause
+    example: str
+    skipped: str = "(?!)"
+
+    @functools.cached_property
+    def _parser(self) -> Lark:
+        return Lark(_GRAMMAR + self.grammar, parser="lalr", lexer="basic", postlex=_KeepTokens())
+
+    def read(self, text: str, origin: str) -> Reading:
+        reading, lines = Reading([], []), text.split("\n")
+
+        def line_of(number: int | None) -> Line:
+            return Line(origin, number or 1, lines[(number or 1) - 1])
+
+        try:
+            for tokens in self._formulas(list(self._parser.lex(text))):
+                line = line_of(tokens[0].line)
+                with noting_unsupported(reading, line):
+                    reading.statements.extend(self._statements(tokens, line.place))
+        except (UnexpectedCharacters, UnexpectedToken) as error:
+            raise self._explained(error, line_of(error.line)) from None
+        return reading
+
+    def _formulas(self, tokens: list[Token]) -> Iterator[list[Token]]:
+        start = 0
+        for n, (before, after) in enumerate(itertools.pairwise(tokens), 1):
+            counts = after == "|" and tokens[n + 2 : n + 3] == ["|"]  # PSL's |X| can start a rule
+            goes_on = after[0] in ")}^" or (after in self.joiners and not counts)
+            if before.end_line != after.line and not (goes_on or before in self.joiners):
+                yield tokens[start:n]
+                start = n
+        if tokens:
+            yield tokens[start:]
+
+    def _statements(self, tokens: list[Token], place: str) -> list[Statement]:
+        letters = {"NAME": "w", "NUMBER": "n", "QUOTED": "q"}
+        outline = " ".join(letters.get(token.type, token) for token in tokens)
+        if re.fullmatch(self.skipped, outline):
+            return []
+        for pattern, cause in self.unsupported.items():
+            if re.search(pattern, outline):
+                raise Unsupported(cause)
+        _check_size(tokens)
+        parser: Any = self._parser.parse_interactive("")
+        for token in tokens:
+            parser.feed_token(token)
+        tree = parser.feed_eof(tokens[-1])
+        try:
+            *weight, formula = _Builder(self.is_variable).transform(tree).children
+        except VisitError as error:
+            raise error.orig_exc from None
+        return to_statements(formula, next(iter(weight), None), tree.data == "hard", place)
+
+    def _explained(self, error: UnexpectedCharacters | UnexpectedToken, line: Line) -> KgsqlError:
+        remedy = self.example
+        if isinstance(error, UnexpectedCharacters):
+            cause = f"unexpected character {error.char!r}."
+            if error.char in "'\"\u2018\u2019\u201c\u201d":
+                remedy = "Put a constant between straight quotes, on one line."
+        elif error.token.type == "$END":
+            cause = "the rule ends too soon."
+        else:
+            cause = f"unexpected '{shorten(error.token)}'."
+        return line.error(error.column, cause, remedy)
+
+
+def _check_size(tokens: list[Token]) -> None:
+    steps = ((token in ("(", "[")) - (token in (")", "]")) for token in tokens)
+    negations = sum(token.type == "_NOT" for token in tokens)
+    if max(*itertools.accumulate(steps), negations) > _MAX_DEPTH:
+        raise Unsupported(f"the formula is nested more than {_MAX_DEPTH} deep.")
+    atoms = sum(a.type == "NAME" and b == "(" for a, b in itertools.pairwise(tokens))
+    refuse(size_flaw(atoms, sum(token.type in ("EQUAL", "UNEQUAL") for token in tokens)))
+
+
+@v_args(inline=True)
+class _Builder(Transformer[Token, Any]):
+    def __init__(self, is_variable: Callable[[Token], bool]) -> None:
+        self._is_variable, self._variables = is_variable, Variables()
+
+    def weight(self, *tokens: Token) -> float:
+        return float("".join(tokens))
+
+    def iff(self, left: Formula, right: Formula) -> Formula:
         return And((implies(left, right), implies(right, left)))
 
-    def _implication(self, depth: int) -> Formula:
-        left = self._disjunction(depth)
-        if self.tokens.accept(*self.IMPLIES):
-            return implies(left, self._disjunction(depth))
-        if self.tokens.accept(*self.IMPLIED_BY):
-            return implies(self._disjunction(depth), left)
-        return left
+    def implies(self, premise: Formula, conclusion: Formula) -> Formula:
+        return implies(premise, conclusion)
 
-    def _disjunction(self, depth: int) -> Formula:
-        parts = [self._conjunction(depth)]
-        while self.tokens.accept(*self.OR):
-            parts.append(self._conjunction(depth))
-        return Or(tuple(parts))
+    def implied_by(self, conclusion: Formula, premise: Formula) -> Formula:
+        return implies(premise, conclusion)
 
-    def _conjunction(self, depth: int) -> Formula:
-        parts = [self._literal(depth)]
-        while self.tokens.accept(*self.AND):
-            parts.append(self._literal(depth))
-        return And(tuple(parts))
+    def chain(self, *parts: Formula) -> Formula:
+        raise Unsupported("the formula chains =>, which tools group differently. Add brackets.")
 
-    def _literal(self, depth: int) -> Formula:
-        if depth > _MAX_DEPTH:
-            raise Unsupported(f"the formula is nested more than {_MAX_DEPTH} deep.")
-        self.check_supported()
-        if self.tokens.accept(*self.NOT):
-            return Not(self._literal(depth + 1))
-        if self.tokens.accept("("):
-            inner = self.formula(depth + 1)
-            self.tokens.expect(")")
-            return inner
-        if self.tokens.peek().kind == "name" and self.tokens.peek(1).text == "(":
-            literal = self._atom()
-        elif self.tokens.peek(1).text in self.EQUAL + self.UNEQUAL:
-            literal = self._comparison()
-        else:
-            raise self.tokens.error("an atom")
-        refuse(size_flaw(self._atoms, self._comparisons))
-        return literal
+    def disjunction(self, *parts: Formula) -> Formula:
+        return Or(parts)
 
-    def _atom(self) -> Formula:
-        self._atoms += 1
-        relation = self.tokens.take().text
-        self.tokens.expect("(")
-        terms = [self._term()]
-        while self.tokens.accept(","):
-            if len(terms) == MAX_ATOMS:
-                raise Unsupported(f"{shorten(relation)} has far more than two arguments.")
-            terms.append(self._term())
-        self.tokens.expect(")")
-        return make_atom(relation, terms)
+    def conjunction(self, *parts: Formula) -> Formula:
+        return And(parts)
 
-    def _comparison(self) -> Formula:
-        self._comparisons += 1
-        left = self._term()
-        operator = self.tokens.take().text
-        equal = Equal(left, self._term())
-        return equal if operator in self.EQUAL else Not(equal)
+    def negation(self, part: Formula) -> Formula:
+        return Not(part)
 
-    def _term(self) -> Term:
-        self.check_supported()
-        if self.tokens.peek().kind not in ("name", "number", "quoted"):
-            raise self.tokens.error("a variable or a constant")
-        token = self.tokens.take()
-        if token.kind == "quoted":
-            return Constant(_unescape(token.text[1:-1]))
-        if self.tokens.peek().text == "(":
-            raise Unsupported(f"{shorten(token.text)} is a function, and kgsql has none.")
-        return self._variables[token.text] if self.is_variable(token) else Constant(token.text)
+    def atom(self, relation: Token, *terms: Term) -> Formula:
+        return make_atom(str(relation), terms)
 
+    def comparison(self, left: Term, operator: Token, right: Term) -> Formula:
+        return Equal(left, right) if operator.type == "EQUAL" else Not(Equal(left, right))
 
-def _unescape(text: str) -> str:
-    controls = {"n": "\n", "r": "\r", "t": "\t"}
-    return re.sub(r"\\(.)", lambda match: controls.get(match[1], match[1]), text)
+    def function(self, name: Token, *arguments: Term) -> Term:
+        raise Unsupported(f"{shorten(name)} is a function, and kgsql has none.")
+
+    def term(self, token: Token) -> Term:
+        if token.type == "QUOTED":
+            controls = {"n": "\n", "r": "\r", "t": "\t"}
+            return Constant(re.sub(r"\\(.)", lambda at: controls.get(at[1], at[1]), token[1:-1]))
+        return self._variables[str(token)] if self._is_variable(token) else Constant(str(token))

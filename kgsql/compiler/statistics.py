@@ -9,8 +9,10 @@ from kgsql.compiler.sizes import join_order, premise_join
 from kgsql.logic.tree import Atom, Term, Variable
 
 
-def figures_sql(shape: Shape, bodies: str, rules: str, facts: str, false_facts: str | None) -> str:
-    """Rows of `rule_id`, `figure` and `total`, over one in `stride` of the starting entities.
+def statistics_sql(
+    shape: Shape, bodies: str, rules: str, facts: str, false_facts: str | None
+) -> str:
+    """Rows of `rule_id`, `statistic` and `total`, over one in `stride` of the starting entities.
 
     - `body_size`: the distinct conclusions, and `support`: those that are known;
     - `head_body_size`, `tail_body_size`: those whose head, or tail, has a fact in the relation;
@@ -20,7 +22,7 @@ def figures_sql(shape: Shape, bodies: str, rules: str, facts: str, false_facts: 
     """
     conclusions = shape.rule.conclusions
     if not conclusions:
-        return _constraint_figures_sql(shape, bodies, rules, facts)
+        return _constraint_statistics_sql(shape, bodies, rules, facts)
     variables = _variables(*conclusions)
     match = Join(shape, rules, {variable: f"matched.{variable.name}" for variable in variables})
     triples = [match.triple(atom) for atom in conclusions]
@@ -35,7 +37,7 @@ def figures_sql(shape: Shape, bodies: str, rules: str, facts: str, false_facts: 
         pairs = pairs.replace("rule.", "matched.")
         return f"(SELECT matched.*, 1 AS matches FROM matches AS matched WHERE {pairs})"
 
-    figures = {
+    statistics = {
         "body_size": (by_ends([]), "true"),
         "support": (linked(facts), " OR ".join(contains(facts, triple) for triple in triples)),
         "head_body_size": (
@@ -49,18 +51,18 @@ def figures_sql(shape: Shape, bodies: str, rules: str, facts: str, false_facts: 
     }
     if false_facts:
         all_false = " AND ".join(contains(false_facts, triple) for triple in triples)
-        figures["refuted"] = linked(false_facts), all_false
+        statistics["refuted"] = linked(false_facts), all_false
     totals = [
-        f"SELECT rule.rule_id, '{name}' AS figure, CAST(sum(matches) AS BIGINT) AS total\n"
+        f"SELECT rule.rule_id, '{name}' AS statistic, CAST(sum(matches) AS BIGINT) AS total\n"
         f"FROM {matched} AS matched JOIN {rules} AS rule ON rule.body = matched.body\n"
         f"WHERE {test}\nGROUP BY rule.rule_id"
-        for name, (matched, test) in figures.items()
+        for name, (matched, test) in statistics.items()
     ]
     steps = {"matches AS MATERIALIZED": _matches_sql(shape, bodies, facts, variables)}
     return with_sql(steps, "\nUNION ALL\n".join(totals))
 
 
-def _constraint_figures_sql(shape: Shape, bodies: str, rules: str, facts: str) -> str:
+def _constraint_statistics_sql(shape: Shape, bodies: str, rules: str, facts: str) -> str:
     """The body is the facts that match the first premise; those in no violation support it."""
     first = premise_join(shape, bodies, facts, 1, sampled=True)
     steps = {
@@ -72,11 +74,11 @@ def _constraint_figures_sql(shape: Shape, bodies: str, rules: str, facts: str) -
             f"FROM {rules} JOIN tested USING (body) LEFT JOIN broken USING (body)"
         ),
     }
-    figures = dict.fromkeys(("body_size", "head_body_size", "tail_body_size"), "facts")
-    figures |= {"support": "facts - broken", "refuted": "broken"}
+    statistics = dict.fromkeys(("body_size", "head_body_size", "tail_body_size"), "facts")
+    statistics |= {"support": "facts - broken", "refuted": "broken"}
     totals = [
-        f"SELECT rule_id, '{name}' AS figure, {total} AS total FROM counts"
-        for name, total in figures.items()
+        f"SELECT rule_id, '{name}' AS statistic, {total} AS total FROM counts"
+        for name, total in statistics.items()
     ]
     return with_sql(steps, "\nUNION ALL\n".join(totals))
 
