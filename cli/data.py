@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kgsql.export import OUTPUT_FORMATS
 from kgsql.progress import log
-from kgsql.sources import BASE_IRI, INPUT_FORMATS, OUTPUT_FORMATS
+from kgsql.sources import BASE_IRI, INPUT_FORMATS
 
 from .output import print_rows
 from .shared import format_option, options, with_workbench
@@ -184,14 +185,14 @@ def split(bench: Workbench, test: float, targets: tuple[str, ...], output_format
     metavar="IRI",
     default=BASE_IRI,
     show_default=True,
-    help="What N-Triples put before a name that is no IRI.",
+    help="What RDF puts before a name that is no IRI.",
 )
 @with_workbench
 def export(bench: Workbench, what: str, target: str, **how: Any) -> None:
     """Write a view or a query to a file or to PostgreSQL.
 
-    TARGET is a .parquet, .csv, .jsonl or .nt file, a postgresql:// address, or - for standard
-    output. It is written whole or not at all.
+    TARGET is a .parquet, .csv, .tsv, .jsonl, .nt or .ttl file, a postgresql:// address, or - for
+    standard output. It is written whole or not at all.
 
     \b
       kgsql export inferred_facts inferred.parquet

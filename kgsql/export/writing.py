@@ -10,13 +10,17 @@ import tempfile
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import polars as pl
 import pyarrow as pa
 
 from kgsql.errors import KgsqlError
-from kgsql.export.ntriples import ntriples_blocks
-from kgsql.sources import OUTPUT_FORMATS, postgres
+from kgsql.export import OUTPUT_FORMATS
+from kgsql.export.postgres import write_table
+from kgsql.export.rdf import ntriples_blocks, write_turtle
+from kgsql.sources import postgres
+from kgsql.sources.catalog import recorded_sources
 from kgsql.sources.cells import column_types, explained, is_nested, scratch_table
 from kgsql.sources.files import COMPRESSIONS, format_of
 from kgsql.sources.spreadsheet import spreadsheet_safe
@@ -28,13 +32,19 @@ from kgsql.store.search_path import views_on_search_path
 _BATCH_ROWS = 250_000
 _PLAIN_TYPES = re.compile(r"VARCHAR|BOOLEAN|SMALLINT|INTEGER|BIGINT|FLOAT|DOUBLE|DATE|TIMESTAMP")
 _WHOLE_NUMBERS = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?")
+_SPECIAL_IN_TSV = r"""[\t\r\n]|^"|^['\s]*[=+@-]"""
 _KEPT_BY_POSTGRES = re.compile(r"DECIMAL.*|BLOB|TIMESTAMP WITH TIME ZONE")
+
+
+class Written(NamedTuple):
+    rows: int
+    holds_results: bool
 
 
 def export_to_file(
     store: Store, what: str, target: str, output_format: str | None, replace: bool, base_iri: str
-) -> int:
-    """Returns the number of rows. The target `-` is standard output."""
+) -> Written:
+    """The target `-` is standard output."""
     path = Path(target).expanduser()
     output_format = output_format or ("csv" if target == "-" else format_of(path))
     if output_format not in OUTPUT_FORMATS:
@@ -46,14 +56,13 @@ def export_to_file(
         raise KgsqlError(f"Parquet compresses itself. Name the file {path.with_suffix('')}.")
     with (
         _draft_for_stdout() if target == "-" else _draft_for(path, replace) as draft,
-        _rows_of(store, what) as table,
+        _rows_of(store, what) as (table, holds_results),
     ):
         if output_format == "parquet":
             store.run(f"COPY {table} TO {quote_text(str(draft))} (FORMAT parquet)")
         else:
             _write_text(store, table, draft, output_format, base_iri)
-        count: int = store.value(f"SELECT count(*) FROM {table}")
-    return count
+        return Written(store.value(f"SELECT count(*) FROM {table}"), holds_results)
 
 
 def export_to_postgres(
@@ -62,15 +71,26 @@ def export_to_postgres(
     server = postgres.parse_address(address)
     if not table:
         raise KgsqlError(f"Name the table to write in {server.public} with --table.")
-    with _rows_of(store, what) as copy:
+    for entry in recorded_sources(store):
+        here = entry.source.location == server.public and not entry.snapshot
+        if here and _bare(entry.source.options.table or "?") == _bare(table):
+            raise KgsqlError(
+                f"The source {entry.source.name} reads {table}, so `refresh` would take the export "
+                "for known facts. Name another table, or use `kgsql sources drop` first."
+            )
+    with _rows_of(store, what) as (copy, _):
         rows = store.arrow(_in_portable_types(store, copy, _KEPT_BY_POSTGRES))
-    postgres.write_table(server, table, rows, replace)
+    write_table(server, table, rows, replace)
     return int(rows.num_rows)
 
 
+def _bare(table: str) -> str:
+    return ".".join(table_name_parts(table)).removeprefix("public.")
+
+
 @contextmanager
-def _rows_of(store: Store, what: str) -> Iterator[str]:
-    """A copy of the rows of a view, a table or a query."""
+def _rows_of(store: Store, what: str) -> Iterator[tuple[str, bool]]:
+    """A copy of the rows of a view, a table or a query, and whether they rest on results."""
     is_name = not re.search(r"[\s(]", re.sub(r'"[^"]*"', "", what))
     relation = subquery(store, what if is_name else None, what)
     if is_name and len(table_name_parts(what)) == 1 and _is_public_view(store, what):
@@ -84,7 +104,7 @@ def _rows_of(store: Store, what: str) -> Iterator[str]:
         # An empty export must not take the place of last night's results.
         lineage.require_all(store, read)
         lineage.warn_unless_current(store, read)
-        yield table
+        yield table, bool(read)
 
 
 def _is_public_view(store: Store, name: str) -> bool:
@@ -114,19 +134,35 @@ def _write_text(store: Store, table: str, path: Path, output_format: str, base_i
         query = f"SELECT to_json({table}) || chr(10) FROM {table}"
     else:
         query = _in_portable_types(store, table)
+    dialect = _tsv_dialect(store, query) if output_format == "tsv" else {}
     # Closed even after an error, because a result that is half read blocks the connection.
     with closing(_batches(store, query)) as batches, pa.output_stream(str(path)) as stream:
+        if output_format == "ttl":
+            write_turtle(batches, base_iri, stream)
+            return
         if output_format == "nt":
             blocks = ntriples_blocks(batches, base_iri)
         elif output_format == "jsonl":
             blocks = (batch.to_series().str.join().item() for batch in batches)
         else:
             blocks = (
-                spreadsheet_safe(batch).write_csv(include_header=number == 0)
+                spreadsheet_safe(batch).write_csv(include_header=number == 0, **dialect)
                 for number, batch in enumerate(batches)
             )
         for block in blocks:
             stream.write(block.encode())
+
+
+def _tsv_dialect(store: Store, query: str) -> dict[str, Any]:
+    """Plain TSV has no quotes. If one cell needs them, all get them, so that `load` can tell."""
+    types = column_types(store, f"({query})")
+    texts = [quote_identifier(name) for name, kind in types.items() if kind == "VARCHAR"]
+    tests = (
+        f"regexp_matches({text}, {quote_text(_SPECIAL_IN_TSV)})"
+        for text in (*texts, *map(quote_text, types))
+    )
+    special = store.rows(f"FROM ({query}) WHERE {' OR '.join(tests)} LIMIT 1")
+    return {"separator": "\t", "quote_style": "always" if special else "never"}
 
 
 def _batches(store: Store, query: str) -> Generator[pl.DataFrame, None, None]:

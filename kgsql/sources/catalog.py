@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import dataclasses
 import difflib
+import glob
 import itertools
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kgsql.errors import KgsqlError
 from kgsql.sources.options import ReadOptions
 from kgsql.sources.postgres import is_address, parse_address
 from kgsql.sources.source import Source
+from kgsql.store import locations
 from kgsql.store.database import Store, quote_text
 
 _OWNED_TABLES = (
@@ -28,28 +31,59 @@ class Recorded:
     snapshot: bool = False
     reviewed: bool = False
     stamp: str | None = None
-    usable_rows: int = 0
+    working_folder: str = field(default_factory=os.getcwd)
+    note: str | None = None  # What the user should know about where it is now.
 
 
 def recorded_sources(store: Store) -> list[Recorded]:
-    return [
-        Recorded(source_id, Source(kind, name, location, ReadOptions(**json.loads(options))), *rest)
-        for source_id, kind, name, location, options, *rest in store.rows(
-            "SELECT source_id, kind, name, location, options, snapshot, reviewed, stamp, "
-            "rows_read - rows_skipped FROM kgsql_store.sources ORDER BY source_id"
-        )
-    ]
+    """Each with its paths as they are now."""
+    here = locations.database_folder(store)
+    entries = []
+    for source_id, kind, name, location, options, then, folder, *rest in store.rows(
+        "SELECT source_id, kind, name, location, options, database_folder, working_folder, "
+        "snapshot, reviewed, stamp FROM kgsql_store.sources ORDER BY source_id"
+    ):
+        source = Source(kind, name, location, ReadOptions(**json.loads(options)))
+        source, note = _relocated(source, then, here)
+        folders = (folder and locations.moved(folder, then, here), folder, here, os.getcwd())
+        folder = next(folder for folder in folders if folder and os.path.isdir(folder))
+        snapshot, reviewed, stamp = rest
+        entries.append(Recorded(source_id, source, snapshot, reviewed, stamp, folder, note))
+    return entries
 
 
-def record(store: Store, entry: Recorded, rows_skipped: int) -> None:
+def _relocated(source: Source, then: str | None, here: str | None) -> tuple[Source, str | None]:
+    """If the database has moved, the source is beside it as before, or else where it was."""
+    if not (then and here and os.path.isabs(source.location)) or then == here:
+        return source, None
+    if source.kind == "glob":
+        then, here = glob.escape(then), glob.escape(here)
+    beside = locations.moved(source.location, then, here)
+    if beside == source.location:
+        return source, None
+    if _exists(source, source.location) and not _exists(source, beside):
+        return source, f"{source.name} has not moved with the database, and is {source.location}."
+    return dataclasses.replace(source, location=beside), None
+
+
+def _exists(source: Source, location: str) -> bool:
+    if source.kind == "glob":
+        return any(glob.iglob(location, recursive=True))
+    return os.path.exists(location)
+
+
+def record(store: Store, entry: Recorded, rows_read: int, rows_skipped: int) -> None:
     source = entry.source
     texts = (source.name, source.kind, source.location, source.options.to_json())
+    stamp, *folders = (
+        quote_text(text) if text else "NULL"
+        for text in (entry.stamp, locations.database_folder(store), entry.working_folder)
+    )
     store.run(f"DELETE FROM kgsql_store.sources WHERE source_id = {entry.source_id}")
     store.run(
         f"INSERT INTO kgsql_store.sources VALUES ({entry.source_id}, "
-        f"{', '.join(map(quote_text, texts))}, {entry.snapshot}, {entry.reviewed}, "
-        f"{quote_text(entry.stamp) if entry.stamp else 'NULL'}, "
-        f"{entry.usable_rows + rows_skipped}, {rows_skipped}, now() AT TIME ZONE 'UTC')"
+        f"{', '.join(map(quote_text, texts))}, {entry.snapshot}, {entry.reviewed}, {stamp}, "
+        f"{rows_read}, {rows_skipped}, now() AT TIME ZONE 'UTC', {', '.join(folders)})"
     )
 
 
@@ -118,17 +152,33 @@ def repeats(new: Recorded, earlier: Recorded) -> bool:
 
 
 def _matching(name: str, recorded: list[Recorded]) -> list[Recorded]:
-    path = os.path.abspath(name)
+    if not name.strip():
+        raise KgsqlError("The source's name is empty. `kgsql sources list` shows them.")
+    path = os.path.abspath(os.path.expanduser(name))
     if is_address(name):
         name = path = parse_address(name).public
+    at_path = [entry for entry in recorded if entry.source.location == path]
     found = (
         [entry for entry in recorded if entry.source.name == name]
-        or [entry for entry in recorded if entry.source.name.startswith(name.rstrip("/") + "/")]
-        or [entry for entry in recorded if entry.source.location == path]
-        or [entry for entry in recorded if os.path.dirname(entry.source.location) == path]
+        or [entry for entry in recorded if _group(entry.source) == name.rstrip("/\\")]
+        or [entry for entry in recorded if _folder_of_splits(entry.source) == path]
     )
-    if not found:
+    if not found and len(at_path) > 1:
+        names = ", ".join(entry.source.name for entry in at_path)
+        raise KgsqlError(f"Several sources came from {name}: {names}. Drop them by name.")
+    if not (found or at_path):
         close = difflib.get_close_matches(name, [entry.source.name for entry in recorded], n=1)
         hint = f" Did you mean {close[0]}?" if close else ""
         raise KgsqlError(f"No source is named {name}.{hint} `kgsql sources list` shows them.")
-    return found
+    return found or at_path
+
+
+def _group(source: Source) -> str | None:
+    """The name of a load that made several sources, each called GROUP/FILE or GROUP/TABLE."""
+    group, _, own = source.name.rpartition("/")
+    parts = (os.path.basename(source.location), source.options.table)
+    return group if group and source.kind != "glob" and own in parts else None
+
+
+def _folder_of_splits(source: Source) -> str | None:
+    return os.path.dirname(source.location) if source.options.split and _group(source) else None

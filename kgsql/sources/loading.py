@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 import shlex
 from collections.abc import Sequence
+from contextlib import chdir, nullcontext
 from dataclasses import dataclass
 
 import polars as pl
 
 from kgsql.errors import KgsqlError
 from kgsql.progress import log
-from kgsql.sources import catalog
+from kgsql.sources import catalog, own_exports
 from kgsql.sources.advice import advise_on_staged
 from kgsql.sources.catalog import Recorded
 from kgsql.sources.source import Source
@@ -44,35 +46,51 @@ class Change:
 def load(store: Store, sources: Sequence[Source], name: str | None, replace: bool) -> pl.DataFrame:
     if name is not None and not name.strip():
         raise KgsqlError("--name needs a name.")
+    sources = own_exports.left_out_of_list(store, sources)
     if name:
         sources = _named(sources, name)
     return _finish(store, [_load(store, s, named=bool(name), replace=replace) for s in sources])
 
 
 def reread(store: Store, *, force: bool) -> pl.DataFrame:
-    changes = []
-    for entry in catalog.recorded_sources(store):
-        if entry.snapshot:
-            continue
-        source, stamp = entry.source, entry.source.stamp()
-        if stamp and stamp == entry.stamp:
-            changes.append(Change(source.name, read=0))
-            continue
-        with stage(store, source, with_advice=False) as staged:
-            if staged.reviewed:
-                raise KgsqlError(
-                    f"{source.name} now reads kgsql's own results, which would confirm themselves. "
-                    "Change it, or use `kgsql sources drop`."
-                )
-            if 2 * staged.usable < entry.usable_rows and not force:
-                raise KgsqlError(
-                    f"{source.name} had {entry.usable_rows:,} rows and now has {staged.usable:,}, "
-                    "so nothing was changed. "
-                    "Check the source, or pass --force if the loss is meant."
-                )
-            current = dataclasses.replace(entry, stamp=stamp, usable_rows=staged.usable)
-            changes.append(_apply(store, current, staged, replace=True))
-    return _finish(store, changes)
+    entries = [entry for entry in catalog.recorded_sources(store) if not entry.snapshot]
+    return _finish(store, [_reread(store, entry, force) for entry in entries])
+
+
+def _reread(store: Store, entry: Recorded, force: bool) -> Change:
+    if entry.note:
+        log.warning("%s", entry.note)
+    source = own_exports.left_out_of_glob(store, entry.source)
+    stamp = source.stamp()
+    if stamp and stamp == entry.stamp:
+        return Change(source.name, read=0)
+    # DuckDB looks for the files that a query or a view names in the process's folder.
+    elsewhere = source.kind in ("table", "duckdb") and entry.working_folder != os.getcwd()
+    with (
+        chdir(entry.working_folder) if elsewhere else nullcontext(),
+        stage(store, source, with_advice=True) as staged,
+    ):
+        if staged.reviewed:
+            raise KgsqlError(
+                f"{source.name} now reads kgsql's own results, which would confirm themselves. "
+                "Change it, or use `kgsql sources drop`."
+            )
+        if not force:
+            _refuse_a_large_loss(store, entry, staged)
+        change = _apply(store, dataclasses.replace(entry, stamp=stamp), staged, replace=True)
+        if change.changes_facts or change.changes_labels:
+            advise_on_staged(store, source.name)
+        return change
+
+
+def _refuse_a_large_loss(store: Store, entry: Recorded, staged: Staged) -> None:
+    """Rows are no measure: a broken join upstream gives as many, with other facts in them."""
+    for what, had, lost in store.rows(read_sql("sources/losses").format(source_id=entry.source_id)):
+        if 2 * lost > had and (lost > 1 or not staged.usable):  # One fact may simply change.
+            raise KgsqlError(
+                f"{entry.source.name} no longer holds {lost:,} of its {had:,} {what}, so nothing "
+                "was changed. Check the source, or pass --force if the loss is meant."
+            )
 
 
 def _named(sources: Sequence[Source], name: str) -> list[Source]:
@@ -88,13 +106,14 @@ def _named(sources: Sequence[Source], name: str) -> list[Source]:
 
 
 def _load(store: Store, source: Source, *, named: bool, replace: bool) -> Change:
+    source = own_exports.left_out_of_glob(store, source)
     stamp = source.stamp()  # Taken first, so that a change during the load is seen later.
     with stage(store, source, with_advice=True) as staged:
         piped = source.kind in ("stdin", "frame")
         snapshot = staged.reviewed or piped
         if snapshot and not stamp:
             stamp = _digest_of_staged(store)
-        entry = Recorded(0, source, snapshot, staged.reviewed, stamp, staged.usable)
+        entry = Recorded(0, source, snapshot, staged.reviewed, stamp)
         recorded = catalog.recorded_sources(store)
         earlier = catalog.find_earlier(entry, recorded, named=named, replace=replace)
         if piped and not staged.reviewed:
@@ -121,7 +140,7 @@ def _load(store: Store, source: Source, *, named: bool, replace: bool) -> Change
             # It now holds several loads, so none of them may pass for a repeat of the whole.
             entry = dataclasses.replace(entry, stamp=None)
         elif earlier and not replace:
-            entry = _keeping_lost_facts(store, entry, earlier)
+            entry = _keeping_lost_facts(store, entry)
         change = _apply(store, entry, staged, replace=replace)
         advise_on_staged(store, name)
         return change
@@ -145,7 +164,7 @@ def _passes_for_review(store: Store, staged: Staged, added_to: Recorded | None) 
     return bool(results) and not added_to
 
 
-def _keeping_lost_facts(store: Store, entry: Recorded, earlier: Recorded) -> Recorded:
+def _keeping_lost_facts(store: Store, entry: Recorded) -> Recorded:
     """A load only adds. What the source has lost is left for `refresh`, and for its check."""
     lost = store.value(
         f"SELECT count(*) FROM kgsql_store.assertions ANTI JOIN kgsql_new_facts USING ({_FACT}) "
@@ -156,8 +175,7 @@ def _keeping_lost_facts(store: Store, entry: Recorded, earlier: Recorded) -> Rec
             f"{entry.source.name} no longer holds {lost:,} of its earlier facts. "
             "They stay until `kgsql refresh`, or a load with --replace."
         )
-    usable_rows = max(entry.usable_rows, earlier.usable_rows) if lost else entry.usable_rows
-    return dataclasses.replace(entry, stamp=None if lost else entry.stamp, usable_rows=usable_rows)
+    return dataclasses.replace(entry, stamp=None if lost else entry.stamp)
 
 
 def _digest_of_staged(store: Store) -> str:
@@ -181,7 +199,7 @@ def _apply(store: Store, entry: Recorded, staged: Staged, *, replace: bool) -> C
         f"INSERT INTO kgsql_store.skipped_rows SELECT {source_id}, * FROM kgsql_new_skipped "
         "EXCEPT ALL FROM kgsql_store.skipped_rows"
     )
-    catalog.record(store, entry, skipped)
+    catalog.record(store, entry, staged.read, skipped)
     if skipped:
         reasons = ", ".join(f"{reason}: {count:,}" for reason, count in staged.skipped.items())
         log.warning(f"{name}: skipped {reasons}. See `SELECT * FROM kgsql.skipped_rows`.")

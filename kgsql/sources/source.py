@@ -22,6 +22,7 @@ from kgsql.sources.files import COMPRESSIONS, format_of, suffix_of
 from kgsql.sources.options import ReadOptions
 from kgsql.sources.postgres import is_address, parse_address
 from kgsql.sources.tables import to_arrow
+from kgsql.store import locations
 from kgsql.store.digests import SPLITS
 
 Kind = Literal["file", "glob", "stdin", "frame", "table", "duckdb", "postgres"]
@@ -38,6 +39,7 @@ class Source:
     # What only this process has: a frame, the copy of standard input, an address's password.
     handle: Any = field(default=None, repr=False)
     typed: str | None = None  # The path as the user wrote it, for messages.
+    left_out: frozenset[str] = frozenset()  # Files that a glob matches, and that are kgsql's own.
 
     def files(self) -> list[tuple[Path, str]]:
         """Each file, and what messages call it."""
@@ -49,11 +51,11 @@ class Source:
             paths = sorted(glob.glob(self.location, recursive=True))
         else:
             return []
-        paths = [path for path in paths if os.path.isfile(path)]
+        paths = [path for path in paths if os.path.isfile(path) and path not in self.left_out]
         if not paths:
             remedy = "Check the path." if self.typed else "Restore it, or use `kgsql sources drop`."
             raise KgsqlError(f"No file is at {self.typed or self.location}. {remedy}")
-        return [(Path(path), _shortest_spelling(path)) for path in paths]
+        return [(Path(path), shortest_spelling(path)) for path in paths]
 
     def stamp(self) -> str | None:
         """It changes when a file does. A database has none: it is read each time."""
@@ -156,5 +158,5 @@ def _splits(folder: Path, typed: str, options: ReadOptions) -> list[Source]:
     return sorted(sources, key=lambda s: (SPLITS.index(s.options.split), s.options.false))
 
 
-def _shortest_spelling(path: str) -> str:
-    return min(path, os.path.relpath(path), key=len)
+def shortest_spelling(path: str) -> str:
+    return min(path, locations.relative(path, os.curdir), key=len)

@@ -44,9 +44,13 @@ class Store:
     """An open connection. Keyword arguments of its methods are bound to `$name` in the SQL."""
 
     def __init__(
-        self, connection: duckdb.DuckDBPyConnection, resources: Resources = UNLIMITED
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        resources: Resources = UNLIMITED,
+        path: Path | None = None,
     ) -> None:
-        self.connection, self.resources = connection, resources
+        """`path` is the file that the user named. The connection may be to its draft or copy."""
+        self.connection, self.resources, self.path = connection, resources, path
 
     def run(self, sql: str, /, **values: Any) -> None:
         self.rows(sql, **values)
@@ -157,13 +161,15 @@ class Database:
             yield store
 
     @contextmanager
-    def write(self, *, create: bool = False, patient: bool = False) -> Iterator[Store]:
+    def write(
+        self, *, create: bool = False, patient: bool = False, wait: float | None = None
+    ) -> Iterator[Store]:
         """One transaction: an error in the block leaves the database as it was.
 
         Work that would be lost otherwise is `patient`: it waits as long as the file is held.
         """
         with (
-            self.open(read_only=False, create=create, patient=patient) as store,
+            self.open(read_only=False, create=create, wait=math.inf if patient else wait) as store,
             store.transaction(),
         ):
             if create and not store.exists():
@@ -186,17 +192,17 @@ class Database:
 
     @contextmanager
     def open(
-        self, *, read_only: bool, create: bool = False, patient: bool = False
+        self, *, read_only: bool, create: bool = False, wait: float | None = None
     ) -> Iterator[Store]:
         """A connection with no transaction. A graph in it has today's format."""
         with _explained_errors(self.name):
             if self.path and create and not self.path.exists():
                 with files.new_file(self.path) as connection:
-                    store = Store(connection, self.resources)
+                    store = Store(connection, self.resources, self.path)
                     _configure(store)
                     yield store
                 return
-            wait = math.inf if patient else self.wait
+            wait = self.wait if wait is None else wait
             with self._connected(self.path, read_only, wait) as store:
                 if not (self._outdated(store) and read_only and self.path):
                     self._migrate(store)
@@ -224,7 +230,7 @@ class Database:
             else:
                 assert self.borrowed
                 connection, shared = self.borrowed, True
-            store = Store(connection, self.resources)
+            store = Store(connection, self.resources, self.path)
             if shared:
                 stack.enter_context(files.without_downloads(connection))
             if path:
@@ -307,4 +313,10 @@ def _explained_errors(name: str) -> Iterator[None]:
         raise KgsqlError(
             f"{name}: {error}\nThe previous results are kept. "
             "Check that the disk has room and that no other transaction is open, and try again."
+        ) from None
+    except duckdb.Error as error:
+        if "read-only mode" not in str(error):
+            raise
+        raise KgsqlError(
+            f"This changes {name}, and the connection only reads. Open it for writing."
         ) from None

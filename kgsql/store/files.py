@@ -20,6 +20,7 @@ LOCK_WAIT_SECONDS = 3.0
 NO_DOWNLOADS: dict[str, Any] = {"autoinstall_known_extensions": False}
 # How DuckDB reports another process's lock, on Unix and on Windows.
 _LOCKED = re.compile(r"Could not set lock on file|File is already open in|used by another process")
+_ADDRESS = re.compile(r"://|(^|[\s;])(password|pwd)\s*=", re.IGNORECASE)
 _HOLDER = re.compile(r"(?:is held in|already open in)\s+(.*?\(PID [1-9]\d*\))")
 
 
@@ -28,7 +29,7 @@ class CreatedMeanwhile(KgsqlError):
 
 
 def path_of(target: str | os.PathLike[str]) -> Path:
-    if "://" in os.fspath(target):  # Not echoed: it may hold a password.
+    if _ADDRESS.search(os.fspath(target)):  # Not echoed: it may hold a password.
         raise KgsqlError(
             "--db is a DuckDB file, not an address. To read from a server, use "
             "`kgsql load ADDRESS --table NAME`."
@@ -132,10 +133,13 @@ def without_downloads(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
 
 
 def _connect_beside_caller(path: Path, read_only: bool) -> tuple[duckdb.DuckDBPyConnection, bool]:
-    try:
+    """A process's connections to one file must agree on their mode and their config."""
+    with suppress(duckdb.ConnectionException):
         return _connect(path, read_only, NO_DOWNLOADS), False
-    except duckdb.ConnectionException:  # A process's connections to a file share one config.
-        return _connect(path, read_only, {}), True
+    if read_only:
+        with suppress(duckdb.ConnectionException):
+            return _connect(path, True, {}), True
+    return _connect(path, False, {}), True
 
 
 def _connect(path: Path, read_only: bool, config: dict[str, Any]) -> duckdb.DuckDBPyConnection:

@@ -61,7 +61,9 @@ def _run_folder(
     found = importlib.resources.files("kgsql.sql").joinpath(folder).iterdir()
     scripts = {file.name.removesuffix(".sql"): file for file in found if file.name.endswith(".sql")}
     for name in (*first, *sorted(scripts.keys() - set(first))):
-        connection.execute(scripts[name].read_text("utf-8"))
+        # Whatever has one of these names by now is the user's.
+        script = scripts[name].read_text("utf-8").replace("CREATE OR REPLACE VIEW", "CREATE VIEW")
+        connection.execute(script)
 
 
 def _with_remedy(error: duckdb.Error) -> str:

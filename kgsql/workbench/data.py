@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kgsql.errors import KgsqlError
 from kgsql.progress import log
 from kgsql.sources import BASE_IRI
-from kgsql.store import facts
+from kgsql.store import facts, locations
 from kgsql.store.files import CreatedMeanwhile
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def load(
 def reread_sources(bench: Workbench, force: bool = False) -> pl.DataFrame:
     """Read again each source that is no snapshot, and add and remove facts to match.
 
-    A source that has lost over half its rows stops it, unless `force`. Returns the same
+    A source that has lost over half its facts stops it, unless `force`. Returns the same
     report as `load`, in which a file that has not changed has no rows read.
     """
     from kgsql.sources import loading
@@ -105,15 +106,30 @@ def export(
     An existing target is replaced only if `replace`. Returns the number of rows.
     """
     from kgsql.export.writing import export_to_file, export_to_postgres
+    from kgsql.sources import own_exports
     from kgsql.sources.postgres import is_address
 
-    target = os.fspath(target)
-    own = bench.database.path
-    with bench.database.read() as store:
+    target, database = os.fspath(target), bench.database
+    path = Path(target).expanduser()
+    with database.read() as store:
+        store.refuse_open_transaction()  # A mistake in the query would abort it.
         if is_address(target):
             return export_to_postgres(store, what, target, table, replace)
         if table:
             raise KgsqlError("--table names a table in PostgreSQL. For a file, leave it out.")
-        if own and os.path.exists(target) and own.samefile(target):
+        if target == "-":
+            return export_to_file(store, what, target, output_format, replace, base_iri).rows
+        own = locations.database_file(store)
+        if own and os.path.realpath(path) in (own, f"{own}.wal"):
             raise KgsqlError(f"{target} is the database itself. Name another file.")
-        return export_to_file(store, what, target, output_format, replace, base_iri)
+        own_exports.refuse_source(store, path)
+        watched = own_exports.in_a_glob(store, path)
+    # An export only reads, unless `refresh` must be told to leave its file out.
+    with database.write() if watched else database.read() as store:
+        written = export_to_file(store, what, target, output_format, replace, base_iri)
+        if watched:
+            own_exports.record(store, path, written.holds_results)
+            return written.rows
+    with suppress(KgsqlError), database.write(wait=0) as store:
+        own_exports.record(store, path, written.holds_results)
+    return written.rows

@@ -10,8 +10,13 @@ CREATE TABLE kgsql_store.sources (
     stamp VARCHAR,  -- The sizes and times of its files, when it holds exactly what they did.
     rows_read BIGINT,
     rows_skipped BIGINT,
-    loaded_at TIMESTAMP
+    loaded_at TIMESTAMP,
+    database_folder VARCHAR,  -- Where the database was then. Paths move with it.
+    working_folder VARCHAR  -- What the relative paths in its SQL start from.
 );
+
+-- The files that `export` wrote, relative to the database. Those that hold results have a digest.
+CREATE TABLE kgsql_store.exports (path VARCHAR NOT NULL, size BIGINT NOT NULL, digest VARCHAR);
 
 -- What each source says: its distinct rows. `facts` is resolved from these.
 CREATE TABLE kgsql_store.assertions (

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 import pyarrow.parquet as pq
+import pyoxigraph
 import pytest
 
 from kgsql import KgsqlError
@@ -20,12 +21,30 @@ def awkward(graph, write):
     return graph
 
 
-@pytest.mark.parametrize("name", ["a.parquet", "a.csv", "a.csv.gz", "a.jsonl", "a.jsonl.zst"])
+@pytest.mark.parametrize(
+    "name", ["a.parquet", "a.csv", "a.csv.gz", "a.tsv", "a.jsonl", "a.jsonl.zst"]
+)
 def test_an_export_loads_back_as_it_was(awkward, name):
     assert awkward.export("triples", name) == len(NAMES)
     awkward.sources_drop("first")
     awkward.load(name)
     assert awkward.facts() == FACTS
+
+
+def test_tsv_has_no_quotes_unless_a_cell_needs_them(awkward):
+    awkward.export("""SELECT head, -1 AS n FROM triples WHERE head LIKE '%"%'""", "a.tsv")
+    assert Path("a.tsv").read_text() == 'head\tn\na"b\t-1\n'
+
+
+def test_turtle_holds_the_same_triples_as_ntriples(awkward):
+    def parsed(name):
+        awkward.export("triples", name, base_iri="https://example.org/")
+        return set(pyoxigraph.parse(path=name))
+
+    assert len(parsed("a.nt") & parsed("a.ttl")) == len(NAMES)
+    assert ":NULL :r " in Path("a.ttl").read_text()
+    with pytest.raises(KgsqlError, match="known to be false"):
+        awkward.export("SELECT * REPLACE (0 AS truth) FROM triples", "false.ttl")
 
 
 def test_a_spreadsheet_sees_no_formula(awkward):

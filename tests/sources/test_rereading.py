@@ -55,16 +55,16 @@ def test_a_change_that_keeps_the_size_and_the_time_is_seen_from_any_folder(graph
     assert graph.facts("truth") == {(1,)}
 
 
-def test_losing_over_half_the_rows_stops_it_unless_forced(graph, write):
+def test_losing_over_half_the_facts_stops_it_unless_forced(graph, write):
     graph.load(write("grows.tsv", chain(20, 21)), write("a.tsv", chain(0, 10)))
     write("grows.tsv", chain(20, 22))
     before = stored(graph)
     write("a.tsv", chain(0, 4) + "x\tr\t\n" * 6)
-    with pytest.raises(KgsqlError, match=r"a\.tsv had 10 rows and now has 4.*--force"):
+    with pytest.raises(KgsqlError, match=r"a\.tsv no longer holds 6 of its 10 facts.*--force"):
         graph.reread_sources()
     assert stored(graph) == before
     graph.load("a.tsv")  # A plain load must not reset the count that the check compares with.
-    with pytest.raises(KgsqlError, match="had 10 rows"):
+    with pytest.raises(KgsqlError, match="6 of its 10"):
         graph.reread_sources()
     graph.reread_sources(force=True)
     assert len(graph.facts()) == 6

@@ -1,10 +1,11 @@
-"""Rows as N-Triples. A name that came from RDF goes back as it came; others become IRIs."""
+"""Rows as RDF. A name that came from RDF goes back as it came; others become IRIs."""
 
 from __future__ import annotations
 
 import functools
 import re
 from collections.abc import Iterator
+from typing import BinaryIO
 from urllib.parse import quote
 
 import polars as pl
@@ -18,10 +19,7 @@ _ROLES = ("head", "relation", "tail")
 
 def ntriples_blocks(batches: Iterator[pl.DataFrame], base_iri: str) -> Iterator[str]:
     """A unary fact says that its head has the relation as its `rdf:type`."""
-    if not _parses("relation", f"<{base_iri}x>"):
-        raise KgsqlError(
-            f"--base-iri {base_iri} is not an absolute IRI, like https://example.org/."
-        )
+    _check_base(base_iri)
     for batch in batches:
         _check(batch)
         head, relation, tail = (_terms(batch[role].cast(pl.String), base_iri) for role in _ROLES)
@@ -30,14 +28,30 @@ def ntriples_blocks(batches: Iterator[pl.DataFrame], base_iri: str) -> Iterator[
         yield pl.select(lines.str.join()).item()
 
 
+def write_turtle(batches: Iterator[pl.DataFrame], base_iri: str, stream: BinaryIO) -> None:
+    """The same triples, with prefixes, and with the head once for rows that share it."""
+    oxigraph = import_oxigraph()
+    blocks = ntriples_blocks(batches, base_iri)
+    triples = (t for b in blocks for t in oxigraph.parse(b, oxigraph.RdfFormat.N_TRIPLES))
+    _check_base(base_iri)
+    oxigraph.serialize(triples, stream, oxigraph.RdfFormat.TURTLE, prefixes={"": base_iri})
+
+
+def _check_base(base_iri: str) -> None:
+    if not _parses("relation", f"<{base_iri}x>"):
+        raise KgsqlError(
+            f"--base-iri {base_iri} is not an absolute IRI, like https://example.org/."
+        )
+
+
 def _check(batch: pl.DataFrame) -> None:
     if not set(_ROLES) <= set(batch.columns):
-        raise KgsqlError("N-Triples need the columns head, relation and tail. Select those.")
+        raise KgsqlError("RDF needs the columns head, relation and tail. Select those.")
     if batch["head"].has_nulls() or batch["relation"].has_nulls():
         raise KgsqlError("A row has no head or no relation. Leave such rows out with WHERE.")
     if "truth" in batch.columns and (batch["truth"].cast(pl.Float64, strict=False) == 0).any():
         raise KgsqlError(
-            "Some rows are known to be false, and in N-Triples they would read as true. "
+            "Some rows are known to be false, and in RDF they would read as true. "
             "Export a query with WHERE truth > 0."
         )
 

@@ -1,0 +1,14 @@
+-- What a source holds, and how much of it its new reading lacks. A fact whose truth or split has
+-- changed is still there, unless it has turned from true to false or back.
+WITH facts AS (
+    SELECT head, relation, tail, truth > 0 AS holds
+    FROM kgsql_store.assertions
+    WHERE source_id = {source_id}
+),
+new_facts AS (SELECT head, relation, tail, truth > 0 AS holds FROM kgsql_new_facts),
+labels AS (SELECT name FROM kgsql_store.source_labels WHERE source_id = {source_id})
+SELECT 'facts', (SELECT count(*) FROM facts), count(*)
+FROM facts ANTI JOIN new_facts USING (head, relation, tail, holds)
+UNION ALL
+SELECT 'labels', (SELECT count(*) FROM labels), count(*)
+FROM labels ANTI JOIN kgsql_new_labels USING (name);

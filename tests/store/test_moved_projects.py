@@ -1,0 +1,81 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from kgsql import KgsqlError, Workbench
+
+HEADER = "head,relation,tail\n"
+
+
+def write(path, text):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text)
+
+
+def heads(bench):
+    return sorted(bench.sql("SELECT head FROM triples")["head"])
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("database", ["kg.duckdb", "db/kg.duckdb"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        {"sources": "data/f.csv"},
+        {"sources": "data/*.csv"},
+        {"query": "FROM 'data/f.csv'"},
+        {"table": "over_a_file"},
+    ],
+)
+def test_a_copied_project_reads_its_own_files_from_any_folder(monkeypatch, database, source):
+    write("old [1]/data/f.csv", HEADER + "a,r,b\n")
+    write("elsewhere/data/f.csv", HEADER + "a,r,b\nwrong,r,b\n")
+    Path("old [1]/db").mkdir()
+    monkeypatch.chdir("old [1]")
+    first, options = Workbench(database), dict(source)
+    with first.database.write(create=True) as store:
+        store.run("CREATE VIEW over_a_file AS FROM 'data/f.csv'")
+    first.load(*filter(None, [options.pop("sources", None)]), **options)
+    monkeypatch.chdir("../elsewhere")
+    shutil.copytree("../old [1]", "../new")
+    write("../new/data/f.csv", HEADER + "a,r,b\nnew,r,b\n")
+
+    copy = Workbench(f"../new/{database}")
+    copy.reread_sources()
+    assert heads(copy) == ["a", "new"]
+    assert Path.cwd().name == "elsewhere"
+
+
+def test_a_database_that_moved_alone_says_where_it_reads(warnings):
+    write("old/f.csv", HEADER + "a,r,b\n")
+    Workbench("old/kg.duckdb").load("old/f.csv")
+    shutil.move("old/kg.duckdb", "kg.duckdb")
+    write("old/f.csv", HEADER + "a,r,b\nc,r,b\n")
+    bench = Workbench("kg.duckdb")
+    bench.reread_sources()
+    assert heads(bench) == ["a", "c"]
+    assert "has not moved with the database" in warnings()
+
+
+@pytest.mark.parametrize("rows", ["a,r,x\nb,r,x\nc,r,x\n", "a,r,b,0\nb,r,c,0\nc,r,d,1\n"])
+def test_refresh_counts_lost_facts_and_not_rows(bench, rows):
+    write("f.csv", "a,r,b\nb,r,c\nc,r,d\n")
+    bench.load("f.csv", header=False)
+    write("f.csv", rows)
+    with pytest.raises(KgsqlError, match="of its 3 facts"):
+        bench.reread_sources()
+    write("f.csv", "a,r,b,0.9\nb,r,c,0.8\nc,r,d,0.7\n")
+    assert bench.reread_sources()["added"].item() == 3
+
+
+def test_refresh_guards_labels_too(bench):
+    write("names.csv", "name,label\na,Ann\nb,Bob\nc,Cy\n")
+    bench.load("names.csv", labels=True)
+    write("names.csv", "name,label\na,Anna\n")
+    with pytest.raises(KgsqlError, match="2 of its 3 labels"):
+        bench.reread_sources()
