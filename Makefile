@@ -5,6 +5,9 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 # Two workers with one thread each.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
 DATA ?= ../shared
+# `make demo TORCH=cpu` takes PyTorch from its own index, without CUDA.
+CPU_TORCH := https://download.pytorch.org/whl/cpu
+NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 
 .PHONY: demo test test-all lint bench
 
@@ -35,7 +38,19 @@ bench: $(VENV)/.installed
 	$(BIN)/python benchmarks/race.py $(DATA)/data/codex-s
 
 $(VENV)/.installed: pyproject.toml constraints.txt
-	test -d $(VENV) || $(PYTHON) -m venv $(VENV)
+	@$(BIN)/python $(NEW_ENOUGH) 2>/dev/null || $(PYTHON) $(NEW_ENOUGH) || { \
+		echo "kgsql needs Python 3.11 or later, and $(PYTHON) is $$($(PYTHON) --version 2>&1)."; \
+		echo "Name a newer one, as in: make $(MAKECMDGOALS) PYTHON=python3.12"; exit 1; } >&2
+	@# A venv that an older Python left behind is made again.
+	@$(BIN)/python $(NEW_ENOUGH) 2>/dev/null || $(PYTHON) -m venv --clear $(VENV)
+	@test -x $(BIN)/pip || $(BIN)/python -m ensurepip --default-pip
+ifeq ($(TORCH),cpu)
+	$(INSTALL) --index-url $(CPU_TORCH) --no-deps torch
+else ifeq ($(shell uname),Linux)
+	@$(BIN)/pip show --quiet torch 2>/dev/null || { \
+		echo "Installing PyTorch. On Linux it usually brings several GB of CUDA with it."; \
+		echo "To do without: press Ctrl-C, and run make $(MAKECMDGOALS) TORCH=cpu"; }
+endif
 	$(INSTALL) --editable '.[dev]'
 	touch $@
 
@@ -43,6 +58,6 @@ $(VENV)/.installed-all: $(VENV)/.installed
 	.ci/install-system-packages
 	$(INSTALL) --editable '.[dev,dev-all]'
 	# dbt and mypy need different versions of one library.
-	$(PYTHON) -m venv $(VENV)/dbt
+	$(BIN)/python -m venv $(VENV)/dbt
 	$(VENV)/dbt/bin/pip install --quiet --disable-pip-version-check dbt-duckdb 'dbt-core<1.12'
 	touch $@
