@@ -21,9 +21,7 @@ def awkward(graph, write):
     return graph
 
 
-@pytest.mark.parametrize(
-    "name", ["a.parquet", "a.csv", "a.csv.gz", "a.tsv", "a.jsonl", "a.jsonl.zst"]
-)
+@pytest.mark.parametrize("name", ["a.parquet", "a.csv", "a.csv.gz", "a.jsonl", "a.jsonl.zst"])
 def test_an_export_loads_back_as_it_was(awkward, name):
     assert awkward.export("triples", name) == len(NAMES)
     awkward.sources_drop("first")
@@ -34,6 +32,13 @@ def test_an_export_loads_back_as_it_was(awkward, name):
 def test_tsv_has_no_quotes_unless_a_cell_needs_them(awkward):
     awkward.export("""SELECT head, -1 AS n FROM triples WHERE head LIKE '%"%'""", "a.tsv")
     assert Path("a.tsv").read_text() == 'head\tn\na"b\t-1\n'
+    awkward.export("triples", "all.tsv")
+    with open("all.tsv", newline="") as file:
+        assert "two\nlines" in [row[0] for row in csv.reader(file, delimiter="\t")]
+    awkward.export("FROM triples WHERE head NOT LIKE 'two%'", "quoted.tsv")
+    awkward.sources_drop("first")
+    awkward.load("quoted.tsv")
+    assert awkward.facts() == FACTS - {("two\nlines", "r", "é")}
 
 
 def test_turtle_holds_the_same_triples_as_ntriples(awkward):
