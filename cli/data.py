@@ -23,12 +23,22 @@ spelling_options = options(
         type=click.Choice(INPUT_FORMATS),
         help="The format, where the file's name does not give it.",
     ),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook that has several."),
     click.option(
         "--header/--no-header",
         default=None,
         help="Whether the first row names the columns.  [default: if it has known names]",
     ),
-    click.option("--delimiter", metavar="CHARACTER", help="[default: tab, ';', ',' or '|']"),
+    click.option(
+        "--delimiter",
+        metavar="CHARACTER",
+        help="' ' is any run of spaces.  [default: tab, ';', ',' or '|']",
+    ),
+    click.option(
+        "--comment",
+        metavar="TEXT",
+        help="What starts a line that is a comment; '' for nothing.  [default: '# ']",
+    ),
     click.option(
         "--quotes/--no-quotes",
         default=None,
@@ -49,6 +59,13 @@ spelling_options = options(
     ),
     click.option(
         "--null", metavar="TEXT", help="Text that stands for an empty cell, such as NULL."
+    ),
+    click.option(
+        "--ignore-column",
+        "ignore_columns",
+        metavar="COLUMN",
+        multiple=True,
+        help="A column that says nothing about the facts. Repeatable.",
     ),
 )
 reading_options = options(
@@ -73,8 +90,16 @@ reading_options = options(
         )
         for role in ("head", "relation", "tail", "truth", "label")
     ),
+    *(
+        click.option(
+            f"--{role}-type-column",
+            metavar="COLUMN",
+            help=f"The column of the {role}'s type, which goes before its id.",
+        )
+        for role in ("head", "tail")
+    ),
     spelling_options,
-    click.option("--base-iri", metavar="IRI", help="The base of relative IRIs in Turtle."),
+    click.option("--base-iri", metavar="IRI", help="The base of relative IRIs in RDF."),
 )
 load_options = options(
     click.option(
@@ -101,7 +126,7 @@ load_options = options(
 def load(bench: Workbench, source: tuple[str, ...], output_format: str, **how: Any) -> None:
     """Add facts from files, tables or queries.
 
-    SOURCE is a CSV, TSV, Parquet, JSON Lines, N-Triples or Turtle file, a quoted glob, a folder of
+    SOURCE is a CSV, TSV, Parquet, JSON, Excel, Prolog or RDF file, a quoted glob, a folder of
     train/valid/test files, or - for standard input. With --table or --query it is a DuckDB file or
     a postgresql:// address; leave it out to read the database itself.
 

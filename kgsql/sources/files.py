@@ -2,40 +2,57 @@
 
 from __future__ import annotations
 
+import dataclasses
 import glob
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path, PurePath
 
 from kgsql.errors import KgsqlError
-from kgsql.sources.cells import Cells, explained, typed_cells
+from kgsql.sources import RDF_FORMATS
+from kgsql.sources.cells import Cells, check_width, explained, typed_cells
+from kgsql.sources.clauses import clause_cells
 from kgsql.sources.delimited import delimited_cells
-from kgsql.sources.jsonl import json_cells
+from kgsql.sources.json_files import json_cells
 from kgsql.sources.options import ReadOptions
 from kgsql.sources.rdf import rdf_cells
 from kgsql.sources.records import open_bytes
+from kgsql.sources.workbooks import workbook_cells
 from kgsql.store.database import Store, quote_text
 
 COMPRESSIONS = (".gz", ".bz2", ".zst")
-_FORMATS = {
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".tab": "tsv",
-    ".parquet": "parquet",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".nt": "nt",
-    ".ttl": "ttl",
+_SUFFIXES = {
+    "csv": ".csv",
+    "tsv": ".tsv .tab",
+    "parquet": ".parquet .pq",
+    "jsonl": ".jsonl .ndjson .json",
+    "xlsx": ".xlsx .xlsm .xlsb .xls .ods",
+    "prolog": ".pl .lp .dl",
+    "nt": ".nt",
+    "ttl": ".ttl .n3",
+    "nq": ".nq",
+    "trig": ".trig",
+    "rdf": ".rdf .rdfs .owl",
+    "jsonld": ".jsonld",
 }
+_FORMATS = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_NODE = r"(<[a-z][\w+.-]*:[^>\s]*>|_:\S+)"
 # For standard input and other names that say nothing. What matches none is delimited text.
-_FIRST_BYTES = {"parquet": rb"PAR1[\x00-\x1f]", "jsonl": rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"'}
+_FIRST_LINES = {
+    "parquet": r"PAR1[\x00-\x1f]",
+    "xlsx": r"PK\x03\x04",
+    "jsonld": r'\s*\[?\s*\{\s*"@(context|id|graph)"',
+    "jsonl": r'\s*(\[\s*)?\{\s*"|\s*\[\s*\[|\["[^\t\n]*\]\s*(\n|$)',
+    "rdf": r"\s*<(\?xml|rdf:RDF|!DOCTYPE rdf)",
+    "ttl": r"(\s*#.*\n)*\s*(@prefix|@base|PREFIX|BASE) +\S*:?\s*<",
+    "nq": rf"(\s*#.*\n)*\s*{_NODE} +{_NODE} +\S.*\.\s*(\n|$)",
+    "prolog": r"(\s*(%|//|:-).*\n)*\s*([\d.]+::|!)?[\w:/-]*\([^\t\n]*\)[.,]?[ \r]*(\n|$)",
+}
 _REMEDIES = {
-    (".xlsx", ".xls", ".ods"): "Save the sheet as CSV, and load that.",
-    (".zip", ".tar", ".tgz", ".xz"): "Unpack it, and load the files.",
+    (".zip", ".tar", ".tgz", ".xz", ".7z"): "Unpack it, and load the files.",
     (".duckdb", ".ddb"): "Say what to read from it with --table or --query.",
-    (".rdf", ".owl", ".xml", ".jsonld", ".nq", ".trig"): "Convert it to Turtle or N-Triples.",
+    (".graphml", ".gexf", ".gml", ".obo"): "Export its edges as CSV or RDF, and load that.",
 }
 
 
@@ -48,33 +65,54 @@ def format_of(path: PurePath) -> str | None:
     return _FORMATS.get(suffix_of(path))
 
 
-def file_cells(
-    store: Store, path: Path, place: str, options: ReadOptions
-) -> AbstractContextManager[Cells]:
-    input_format = options.input_format or format_of(path) or _format_by_content(path, place)
-    if input_format == "parquet":
-        return _parquet_cells(store, path, place)
-    if input_format == "jsonl":
-        return json_cells(store, path, place, options)
-    if input_format in ("nt", "ttl"):
-        return rdf_cells(store, path, place, input_format, options)
-    return delimited_cells(store, path, place, input_format, options)
+@contextmanager
+def file_cells(store: Store, path: Path, place: str, options: ReadOptions) -> Iterator[Cells]:
+    input_format = options.input_format or _find_format(path, place, options)
+    if options.sheet is not None and input_format != "xlsx":
+        raise KgsqlError(f"{place} is no workbook. Load it without --sheet.")
+    reader: AbstractContextManager[Cells]
+    if input_format in RDF_FORMATS:
+        reader = rdf_cells(store, path, place, input_format, options)
+    elif input_format in _READERS:
+        reader = _READERS[input_format](store, path, place, options)
+    else:
+        reader = delimited_cells(store, path, place, input_format, options)
+    with reader as cells:
+        yield dataclasses.replace(cells, from_file=place != "stdin")
 
 
-def _format_by_content(path: Path, place: str) -> str | None:
+def _find_format(path: Path, place: str, options: ReadOptions) -> str | None:
+    suffix = suffix_of(path)
     for suffixes, remedy in _REMEDIES.items():
-        if suffix_of(path) in suffixes:
+        if suffix in suffixes:
             raise KgsqlError(f"{place} is not a file of triples. {remedy}")
+    # Ontologies are saved as .owl in any syntax, and JSON-LD as .json.
+    possible = {".owl": ("ttl",), ".rdf": ("ttl",), ".json": ("jsonld",)}.get(suffix)
+    if not possible and (format_of(path) or options.delimiter):
+        return format_of(path)
     with open_bytes(path, place) as stream:
-        start = stream.read(64)
-    return next((name for name, mark in _FIRST_BYTES.items() if re.match(mark, start)), None)
+        start = stream.read(8192).decode("utf-8-sig", "replace")
+    found = (name for name in possible or _FIRST_LINES if re.match(_FIRST_LINES[name], start))
+    return next(found, format_of(path))
 
 
 @contextmanager
-def _parquet_cells(store: Store, path: Path, place: str) -> Iterator[Cells]:
+def _parquet_cells(store: Store, path: Path, place: str, options: ReadOptions) -> Iterator[Cells]:
+    file = quote_text(glob.escape(str(path)))
+    # Left to itself, DuckDB adds a column for each folder that is named `key=value`.
     rows = (
         "(SELECT * REPLACE (file_row_number + 1 AS file_row_number) "
-        f"FROM read_parquet({quote_text(glob.escape(str(path)))}, file_row_number = true))"
+        f"FROM read_parquet({file}, file_row_number = true, hive_partitioning = false))"
     )
     with explained(f"read {place}", "Check that it is a whole Parquet file."):
+        check_width(store.value(f"SELECT num_children FROM parquet_schema({file}) LIMIT 1"), place)
         yield typed_cells(store, rows, "file_row_number")
+
+
+_READERS: dict[str | None, Callable[..., AbstractContextManager[Cells]]] = {
+    "parquet": _parquet_cells,
+    "json": json_cells,
+    "jsonl": json_cells,
+    "xlsx": workbook_cells,
+    "prolog": clause_cells,
+}

@@ -12,7 +12,11 @@ from kgsql.errors import KgsqlError
 from kgsql.sources import INPUT_FORMATS
 from kgsql.store.digests import SPLITS
 
-_SPELLING = ("header", "delimiter", "quotes", "encoding", "skip_lines", "skip_ragged", "null")
+_ROLES = ("head", "relation", "tail", "truth", "label", "head_type", "tail_type")
+_SPELLING = (
+    *("header", "delimiter", "quotes", "comment", "encoding", "skip_lines", "skip_ragged", "null"),
+    "ignore_columns",
+)
 
 
 @dataclass(frozen=True)
@@ -35,20 +39,28 @@ class ReadOptions:
     tail_column: str | None = None
     truth_column: str | None = None
     label_column: str | None = None
+    head_type_column: str | None = None
+    tail_type_column: str | None = None
+    ignore_columns: Sequence[str] = ()
     # How a file is spelt. None leaves it to the file's name and its first lines.
     input_format: str | None = None
+    sheet: str | None = None
     header: bool | None = None
     delimiter: str | None = None
     quotes: bool | None = None
+    comment: str | None = None
     encoding: str = "utf-8"
     skip_lines: int = 0
     skip_ragged: bool = False
     null: str | None = None
     base_iri: str | None = None
+    # No option: the rows are questions to the model, so nothing about their truth matters.
+    asks: bool = False
 
     def __post_init__(self) -> None:
-        columns = (self.columns,) if isinstance(self.columns, str) else tuple(self.columns)
-        object.__setattr__(self, "columns", columns)
+        for name in ("columns", "ignore_columns"):
+            given = getattr(self, name)
+            object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
         if self.delimiter in ("\\t", "tab"):
             object.__setattr__(self, "delimiter", "\t")
         for mistaken, message in self._mistakes():
@@ -103,6 +115,14 @@ class ReadOptions:
                 "--label-column needs --key or --labels, to say what the label is for.",
             ),
         ]
+
+    def chosen_columns(self) -> dict[str, str]:
+        """The column that the user named for each role."""
+        return {role: str(name) for role in _ROLES if (name := getattr(self, f"{role}_column"))}
+
+    def reads_whole_table(self) -> bool:
+        """Every column is read, so a file's first row must name them."""
+        return bool(self.key and not (self.columns or self.relation or self.label_column))
 
     def only_labels(self) -> bool:
         return self.labels or bool(self.key and not (self.columns or self.relation))

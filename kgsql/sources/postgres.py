@@ -62,15 +62,29 @@ def parse_address(uri: str) -> Server:
 
 
 def read_table(server: Server, options: ReadOptions) -> pa.Table:
-    """Every column as the server's own text, so that keys of any type join back."""
+    """Every column as text, spelt as the same key would be in a file or in DuckDB."""
     query = re.sub(r"[\s;]+$", "", options.query or "")
     relation = quote_table(options.table) if options.table else f"(\n{query}\n) AS given"
     with _transaction(server) as cursor:
         cursor.execute("SET TRANSACTION READ ONLY")
-        names = cursor.adbc_execute_schema(f"SELECT * FROM {relation}").names
-        columns = ", ".join(f"{name}::text AS {name}" for name in map(quote_identifier, names))
+        for setting in ("TimeZone = 'UTC'", "DateStyle = 'ISO'", "extra_float_digits = 1"):
+            cursor.execute(f"SET LOCAL {setting}")
+        fields = cursor.adbc_execute_schema(f"SELECT * FROM {relation}")
+        columns = ", ".join(f"{_as_key(f)} AS {quote_identifier(f.name)}" for f in fields)
         cursor.execute(f"SELECT {columns} FROM {relation}")
         return cursor.fetch_arrow_table()
+
+
+def _as_key(column: pa.Field) -> str:
+    name = quote_identifier(column.name)
+    kind = (column.metadata or {}).get(b"ADBC:postgresql:typname")
+    if kind == b"numeric":
+        return rf"nullif(regexp_replace({name}::text, '\.0*$|(\.\d*[1-9])0+$', '\1'), 'NaN')"
+    if pa.types.is_timestamp(column.type) and not column.type.tz:
+        return f"regexp_replace({name}::text, ' 00:00:00$', '')"
+    if pa.types.is_floating(column.type) or (pa.types.is_binary(column.type) and not kind):
+        return name
+    return f"{name}::text"
 
 
 def write_table(server: Server, table: str, rows: pa.Table, replace: bool) -> None:
@@ -111,6 +125,8 @@ def _transaction(server: Server) -> Iterator[Any]:
         with dbapi.connect(server.uri) as connection:
             remedy = "Nothing was changed. Check the names, the SQL and the user's rights."
             with connection.cursor() as cursor:
+                # Arrow's text is UTF-8, whatever the database's encoding is.
+                cursor.execute("SET client_encoding = 'UTF8'")
                 yield cursor
             connection.commit()
     except (dbapi.Error, pa.ArrowException, OSError) as error:

@@ -1,13 +1,12 @@
-"""Text files as records with their line numbers, and records as cells, a column at a time.
-
-DuckDB's and Arrow's CSV readers count records instead of lines, and they misread or refuse
-spaces around a quoted cell and files with mixed line ends.
-"""
+"""Text files as blocks of lines, and delimited text as numbered lists of cells."""
 
 from __future__ import annotations
 
 import codecs
+import csv
 import io
+import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,51 +16,15 @@ import polars as pl
 import pyarrow as pa
 
 from kgsql.errors import KgsqlError
-from kgsql.sources.spreadsheet import unguard_formulas
 
-BLOCK_CHARACTERS = 1 << 24
-LONGEST_RECORD = 1 << 21  # characters; for a record whose quoted cells span lines
-_QUOTED = r'"(?:[^"]|"")*"'
+LONGEST_LINE = 2_000_000  # characters
 
 
 @dataclass(frozen=True)
 class Dialect:
-    delimiter: str
-    quotes: bool
-
-    def split(self, records: pl.DataFrame) -> pl.LazyFrame:
-        """Add `cells`, a list as the file spells them, and whether a quote is `unclosed`."""
-        text, rows = pl.col("text"), records.lazy()
-        if not (self.quotes and records["text"].str.contains('"', literal=True).any()):
-            return rows.with_columns(cells=text.str.split(self.delimiter), unclosed=False)
-        cell = pl.element().str.strip_suffix(self.delimiter).str.strip_chars()
-        cells = (text + self.delimiter).str.extract_all(f"{self._cell()}{self._separator()}")
-        unclosed = cell.str.starts_with('"') & ~cell.str.contains(f"^{_QUOTED}$")
-        unquoted = cell.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"')
-        return rows.with_columns(raw=cells).select(
-            *records.columns,
-            cells=pl.col("raw").list.eval(
-                pl.when(cell.str.starts_with('"')).then(unquoted).otherwise(cell)
-            ),
-            unclosed=pl.col("raw").list.eval(unclosed).list.any(),
-        )
-
-    def clean(self, cell: pl.Expr) -> pl.Expr:
-        stripped = cell.str.strip_chars()
-        return unguard_formulas(stripped) if self.quotes else stripped
-
-    def record_pattern(self) -> str:
-        return f"{self._cell()}(?:{self._separator()}{self._cell()})*\\n"
-
-    def _separator(self) -> str:
-        return f"\\x{{{ord(self.delimiter):x}}}"
-
-    def _cell(self) -> str:
-        padding = f"[^\\S\\n{self._separator()}]*"
-        return f"(?:{padding}{_QUOTED}{padding}|[^\\n{self._separator()}]*)"
-
-
-WHOLE_LINES = Dialect("\n", quotes=False)
+    delimiter: str  # A space stands for any run of spaces and tabs.
+    quote: str | None = None
+    comment: str | None = None
 
 
 @contextmanager
@@ -77,21 +40,18 @@ def open_bytes(path: Path, place: str) -> Iterator[pa.NativeFile]:
         ) from None
 
 
-def text_blocks(path: Path, place: str, encoding: str, skip_lines: int = 0) -> Iterator[str]:
-    """Blocks of whole lines, each of which ends in one newline character."""
+@contextmanager
+def open_text(
+    path: Path, place: str, encoding: str, skip_lines: int = 0
+) -> Iterator[io.TextIOBase]:
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     with open_bytes(path, place) as stream:
         text = io.TextIOWrapper(stream, encoding=codec)
         try:
-            for _ in range(skip_lines):
-                text.readline()
-            while block := text.read(BLOCK_CHARACTERS) + text.readline():
-                if "\0" in block:
-                    raise KgsqlError(
-                        f"{place} holds NUL bytes, which no name may. If it is UTF-16, pass "
-                        "--encoding utf-16; if it is compressed, end its name in .gz."
-                    )
-                yield block if block.endswith("\n") else block + "\n"
+            for line in range(1, skip_lines + 1):
+                if len(text.readline(LONGEST_LINE + 1)) > LONGEST_LINE:
+                    raise too_long(place, line)
+            yield text
         except UnicodeError:
             raise KgsqlError(
                 f"{place} is not {encoding} text. Name its encoding with --encoding, "
@@ -99,28 +59,108 @@ def text_blocks(path: Path, place: str, encoding: str, skip_lines: int = 0) -> I
             ) from None
 
 
+def too_long(place: str, line: int) -> KgsqlError:
+    return KgsqlError(
+        f"{place}:{line}: this line has more than {LONGEST_LINE:,} characters.\n"
+        "Write one row on each line, and shorten or remove very long cells."
+    )
+
+
+def line_blocks(path: Path, place: str, encoding: str, skip_lines: int = 0) -> Iterator[str]:
+    """Blocks of whole lines, each of which ends in one newline character."""
+    lines = skip_lines
+    with open_text(path, place, encoding, skip_lines) as text:
+        while block := text.read(LONGEST_LINE):
+            last_start = block.rfind("\n") + 1
+            block = (block + text.readline(LONGEST_LINE + 1)).removesuffix("\n") + "\n"
+            lines += block.count("\n")
+            if len(block) - last_start > LONGEST_LINE + 1:
+                raise too_long(place, lines)
+            yield block
+
+
+def text_blocks(path: Path, place: str, encoding: str, skip_lines: int = 0) -> Iterator[str]:
+    """The same for text that holds names, with each accent in its composed form."""
+    for block in line_blocks(path, place, encoding, skip_lines):
+        if "\0" in block:
+            raise KgsqlError(
+                f"{place} holds NUL bytes, which no name may. If it is UTF-16, pass "
+                "--encoding utf-16; if it is compressed, end its name in .gz."
+            )
+        yield unicodedata.normalize("NFC", block)
+
+
+def numbered_lines(blocks: Iterator[str], first_line: int = 1) -> Iterator[pl.DataFrame]:
+    """Frames of `line` and `text`, without the blank lines."""
+    for block in blocks:
+        lines = _lines(block).to_frame("text").with_row_index("line", first_line)
+        first_line += len(lines)
+        yield lines.filter(pl.col("text").str.strip_chars() != "")
+
+
 def read_records(
     blocks: Iterator[str], dialect: Dialect, first_line: int = 1
 ) -> Iterator[pl.DataFrame]:
-    """Frames of `line` and `text`, without the blank lines."""
+    """Frames of `line`, `cells`, and whether the line's quotes are `broken`."""
     block = next(blocks, "")
     while block:
         following = next(blocks, "")
-        if dialect.quotes and '"' in block:
-            texts = pl.Series([block]).str.extract_all(dialect.record_pattern()).explode()
-            if following:
-                # The block may end inside a quoted cell, so its end is read again with the next.
-                settled = texts.str.len_chars().cum_sum(reverse=True) > LONGEST_RECORD
-                following = texts.filter(~settled).str.join().item() + following
-                texts = texts.filter(settled)
-            spans = texts.str.count_matches("\n", literal=True).cast(pl.Int64)
-            lines = spans.cum_sum() - spans + first_line
-            first_line += int(spans.sum())
-            texts = texts.str.strip_suffix("\n")
-        else:
-            texts = pl.Series([block]).str.split("\n").explode().head(-1)
-            lines = pl.int_range(first_line, first_line + len(texts), eager=True)
-            first_line += len(texts)
-        records = pl.DataFrame({"line": lines, "text": texts})
-        yield records.filter(pl.col("text").str.strip_chars() != "")
+        if dialect.comment:
+            block = re.sub(f"(?m)^ *{re.escape(dialect.comment)}.*", "", block)
+        if dialect.delimiter == " ":
+            block = re.sub(r"(?m)^ +| +$", "", block.replace("\t", " "))
+        if dialect.delimiter == " " or (dialect.quote and dialect.quote in block):
+            texts, broken, unfinished = _parse(block, dialect, is_last=not following)
+            following = unfinished + following
+            cells = texts.str.split("\0")
+            spans = texts.str.count_matches("\n", literal=True).cast(pl.Int64) + 1
+        else:  # With nothing to unquote, a whole column is split several times faster.
+            cells, broken = _lines(block).str.split(dialect.delimiter), []
+            spans = pl.ones(len(cells), pl.Int64, eager=True)
+        records = pl.DataFrame({"line": spans.cum_sum() - spans + first_line, "cells": cells})
+        yield records.with_columns(broken=pl.int_range(pl.len()).is_in(broken))
+        first_line += int(spans.sum())
         block = following
+
+
+def _lines(block: str) -> pl.Series:
+    return pl.Series([block]).str.split("\n").explode().head(-1)
+
+
+def _parse(block: str, dialect: Dialect, *, is_last: bool) -> tuple[pl.Series, list[int], str]:
+    """Each record's cells joined by NUL, which of them are broken, and an unfinished last one."""
+    quote, delimiter = dialect.quote, dialect.delimiter
+    if quote and f"{quote} " in block:  # `csv` allows spaces before a quoted cell, but not after.
+        closing = f"({quote}(?<!{quote}{quote})(?:{quote}{quote})*) +(?=[{re.escape(delimiter)}\n])"
+        block = re.sub(closing, r"\1", block)
+    lines = io.StringIO(block).readlines()
+    texts: list[str] = []
+    broken: list[int] = []
+    start, unfinished = 0, ""
+    callers_limit = csv.field_size_limit(LONGEST_LINE)
+    try:
+        while start < len(lines):
+            reader = csv.reader(
+                map(lines.__getitem__, range(start, len(lines))),
+                delimiter=delimiter,
+                quotechar=quote,
+                quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
+                skipinitialspace=True,
+                strict=True,
+            )
+            before = len(texts)
+            try:
+                texts.extend(map("\0".join, reader))
+                break
+            except csv.Error:
+                at_end = start + reader.line_num == len(lines)
+                start += len(texts) - before + "".join(texts[before:]).count("\n")
+            if at_end and not is_last and sum(map(len, lines[start:])) <= LONGEST_LINE:
+                unfinished = "".join(lines[start:])
+                break
+            broken.append(len(texts))
+            texts.append(lines[start][:-1].replace(delimiter, "\0"))
+            start += 1
+    finally:
+        csv.field_size_limit(callers_limit)
+    return pl.Series(texts, dtype=pl.String), broken, unfinished

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import shlex
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -13,11 +14,14 @@ from typing import Any
 import polars as pl
 
 from kgsql.sources import postgres, tables
-from kgsql.sources.cells import Cells
-from kgsql.sources.columns import assign_roles, require_column
-from kgsql.sources.delimited import RAGGED
+from kgsql.sources.cells import RAGGED, Cells, Sample
+from kgsql.sources.columns import Roles, assign_roles, require_column
+from kgsql.sources.doubts import doubt
 from kgsql.sources.files import file_cells
+from kgsql.sources.headers import PRIMEKG_ENDS, find_column, is_unnamed, names_columns, plain
+from kgsql.sources.meaning import Meaning, interpret
 from kgsql.sources.options import ReadOptions
+from kgsql.sources.punctuation import with_whole_ids, without_full_stops
 from kgsql.sources.source import Source, find_sources
 from kgsql.sources.wide import TypedColumn, typed_columns
 from kgsql.store.database import Store, quote_text
@@ -39,9 +43,12 @@ class Rows:
     labels_sql: str | None = None  # `line`, `name` and `label`
     typed: tuple[TypedColumn, ...] = ()  # A wide table's key, and then its other columns.
     unused: tuple[str, ...] = ()
+    keys_sql: str | None = None  # `name`, `type` and `key` of the entities whose ids have a type.
+    decided: bool = False  # The truth is a decision, and a row without one is left out.
+    truth_column: str = "COLUMN"  # As an option would name it.
 
     def at(self, line: int) -> str:
-        return f"{self.place}:{line}" if self.cells.counts_lines else f"{self.place}, row {line}"
+        return self.cells.at(self.place, line)
 
 
 def read_triples(store: Store, source: Any, **options: Any) -> pl.DataFrame:
@@ -50,7 +57,8 @@ def read_triples(store: Store, source: Any, **options: Any) -> pl.DataFrame:
     The keywords are the fields of `ReadOptions`. An empty cell is null, as is a unary fact's tail.
     """
     frames = [pl.DataFrame(schema=dict.fromkeys(("head", "relation", "tail"), pl.String))]
-    with find_sources([] if source is None else [source], ReadOptions(**options)) as sources:
+    how = ReadOptions(**options, asks=True)
+    with find_sources([] if source is None else [source], how) as sources:
         for reader in (reader for found in sources for reader in readers(store, found)):
             with reader as rows:
                 sql = rows.sql
@@ -99,25 +107,60 @@ def _rows(
         elif options.key:
             yield _wide_rows(cells, place, options)
         else:
-            yield _narrow_rows(cells, place, options)
+            yield _narrow_rows(store, cells, place, options)
 
 
-def _narrow_rows(cells: Cells, place: str, options: ReadOptions) -> Rows:
-    roles = assign_roles(cells, place, options)
-    columns = {role: f"c{position}" for role, position in roles.items()}
+def _narrow_rows(store: Store, cells: Cells, place: str, options: ReadOptions) -> Rows:
+    if cells.header and is_unnamed(cells.header) and not names_columns(options):
+        cells = dataclasses.replace(cells, header=None, may_have_header=False)
+    if cells.may_have_header and not options.labels:
+        cells = without_full_stops(cells, Sample(store, cells))
+    sample = Sample(store, cells)
+    roles = assign_roles(cells, sample, place, options)
+    doubt(store, cells, sample, roles, place, options)
+    if cells.may_have_header and "tail" in roles:
+        cells = with_whole_ids(cells, sample, roles["head"], roles["tail"])
+    meaning = interpret(store, cells, sample, roles, place, options)
+    parts, titles = meaning.parts, cells.header or ()
     if options.labels:
-        return Rows(place, cells, labels_sql=_labels(cells, columns["head"], columns["label"]))
+        return Rows(place, cells, labels_sql=_labels(cells, parts["head"], parts["label"]))
     if options.relation:
-        columns["relation"] = quote_text(options.relation)
-    unused = (title for i, title in enumerate(cells.header or ()) if i not in roles.values())
+        parts["relation"] = quote_text(options.relation)
+    truth = roles.get("truth", 0)
+    # kgsql's own views give a unary fact as a row without a tail.
+    own_view = "tail_label" in titles or {"truth", "split", "source"} <= set(titles)
     return Rows(
         place,
         cells,
-        _facts(cells, options, **columns),
-        unary="tail" not in roles,
-        labels_sql=cells.labels_sql,
-        unused=tuple(unused),
+        _facts(cells, options, **parts),
+        unary="tail" not in roles or cells.states_unary or own_view,
+        labels_sql=cells.labels_sql or _primekg_labels(cells, roles, meaning),
+        unused=tuple(title for i, title in enumerate(titles) if i not in meaning.used),
+        keys_sql=_keys(cells, roles, meaning),
+        decided=meaning.decided,
+        truth_column=shlex.quote(titles[truth] if titles else str(truth + 1)),
     )
+
+
+def _keys(cells: Cells, roles: Roles, meaning: Meaning) -> str | None:
+    selects = (
+        f"SELECT {meaning.parts[role]} AS name, {kind} AS type, c{roles[role]} AS key "
+        f"FROM ({cells.sql}) WHERE {kind} IS NOT NULL"
+        for role, kind in meaning.types.items()
+    )
+    return f"SELECT DISTINCT * FROM ({' UNION ALL '.join(selects)})" if meaning.types else None
+
+
+def _primekg_labels(cells: Cells, roles: Roles, meaning: Meaning) -> str | None:
+    """PrimeKG gives each end's name beside its id."""
+    ends = {role: roles[role] for role in ("head", "tail") if role in roles}
+    if not cells.header or tuple(plain(cells.header[i]) for i in ends.values()) != PRIMEKG_ENDS:
+        return None
+    names = [find_column(name, cells.header, 0) for name in ("x_name", "y_name")]
+    found = {role: i for role, i in zip(ends, names, strict=True) if i is not None}
+    meaning.used |= set(found.values())
+    labels = (_labels(cells, meaning.parts[role], f"c{i}") for role, i in found.items())
+    return " UNION ALL ".join(labels) or None
 
 
 def _wide_rows(cells: Cells, place: str, options: ReadOptions) -> Rows:

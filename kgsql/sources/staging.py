@@ -13,6 +13,7 @@ from kgsql.logic.tree import MAX_NAME_LENGTH
 from kgsql.progress import log
 from kgsql.sources.advice import advise
 from kgsql.sources.cells import scratch_table
+from kgsql.sources.meaning import NO, YES, listed
 from kgsql.sources.rows import Rows, readers
 from kgsql.sources.source import Source
 from kgsql.store.database import Store, quote_text, read_sql
@@ -29,7 +30,7 @@ _FLAWS = {
     "truth": (
         "the truth is not a number from 0 to 1",
         "Mend it, or pass --null TEXT if it stands for an empty cell, or --header if this row is "
-        "a header.\nIf the column is no truth, name the others with --head-column and the like.",
+        "a header.\nIf the column is no truth, pass --ignore-column {truth}.",
     ),
     "split": (
         "the split is not train, valid or test",
@@ -73,7 +74,7 @@ def stage(store: Store, source: Source, *, with_advice: bool) -> Iterator[Staged
                 staged.has_suspicion |= "suspicion" in rows.unused
                 facts = _usable_facts(store, rows)
                 if with_advice:
-                    advise(store, rows, source.options)
+                    advise(store, rows)
                 _stage_facts(store, rows, facts)
                 if rows.labels_sql:
                     _stage_labels(store, rows, staged, counted=source.options.only_labels())
@@ -94,7 +95,12 @@ def _checked(store: Store, rows: Rows) -> str:
         f"relation IN ({', '.join(quote_text(n) for (n,) in unary)})" if unary else False
     )
     return read_sql("sources/checked_rows").format(
-        rows=rows.sql, may_lack_tail=rows.unary or may_lack_tail, longest=MAX_NAME_LENGTH
+        rows=rows.sql,
+        may_lack_tail=rows.unary or may_lack_tail,
+        longest=MAX_NAME_LENGTH,
+        yes=listed(YES),
+        no=listed((*NO, "-1", "-1.0")),  # Benchmarks of triple classification write 1 and -1.
+        no_truth=quote_text("no decision" if rows.decided else "empty truth"),
     )
 
 
@@ -113,6 +119,7 @@ def _usable_facts(store: Store, rows: Rows) -> str:
             f"WHERE line = {flawed} AND flaw IS NOT NULL"
         )[0]
         cause, remedy = _FLAWS[flaw]
+        remedy = remedy.format(truth=rows.truth_column)
         shown = "  ".join(shorten(part) for part in parts if part)
         raise KgsqlError(f"{rows.at(flawed)}: {cause}.\n    {shown}\n{remedy}")
     if not skipped:
@@ -128,6 +135,12 @@ def _stage_facts(store: Store, rows: Rows, facts: str) -> None:
     except KgsqlError as error:
         raise KgsqlError(f"{rows.place}: {error}") from None
     store.run(read_sql("sources/stage_facts").format(facts=facts))
+    if rows.keys_sql:
+        store.run(
+            "UPDATE kgsql_store.entities SET type = given.type, key = given.key "
+            f"FROM ({rows.keys_sql}) AS given "
+            "WHERE entities.name = given.name AND entities.type IS NULL"
+        )
     for column in rows.typed:
         store.run(
             f"UPDATE kgsql_store.entities SET type = {quote_text(column.type)}, key = given.key "

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from kgsql.errors import KgsqlError
 from kgsql.sources.cells import Cells
-from kgsql.sources.columns import require_column, split_column_option
+from kgsql.sources.columns import require_column
+from kgsql.sources.headers import split_column_option
 from kgsql.sources.options import ReadOptions
 from kgsql.store.database import quote_text
 

@@ -6,7 +6,7 @@
             WHEN head IS NULL THEN 'empty head'
             WHEN relation IS NULL THEN 'empty relation'
             WHEN tail IS NULL AND NOT {may_lack_tail} THEN 'empty tail'
-            WHEN given_truth IS NULL THEN 'empty truth'
+            WHEN given_truth IS NULL THEN {no_truth}
         END AS reason,
         CASE
             -- Counting bytes is free, and rules out nearly every name.
@@ -20,8 +20,8 @@
             * EXCLUDE (truth),
             given.truth AS given_truth,
             CASE
-                WHEN lower(given.truth) = 'true' THEN 1
-                WHEN lower(given.truth) = 'false' THEN 0
+                WHEN given.truth = '1' OR lower(given.truth) IN {yes} THEN 1
+                WHEN lower(given.truth) IN {no} THEN 0
                 WHEN given.truth LIKE '%\%' ESCAPE '\'
                     THEN try_cast(trim(replace(given.truth[:-2], ',', '.')) AS DOUBLE) / 100
                 ELSE try_cast(replace(given.truth, ',', '.') AS DOUBLE)

@@ -54,6 +54,21 @@ SAVED_AS = {
     "lines.jsonl": JSON_LINES,
     "lines.ndjson.gz": gzipped(JSON_LINES.encode()),
     "lines without a suffix": JSON_LINES,
+    "array.json": json.dumps([json.loads(line) for line in JSON_LINES.splitlines()], indent=1),
+    "objects.json": "".join(json.dumps(json.loads(x), indent=1) for x in JSON_LINES.splitlines()),
+    "lists.json": "\ufeff" + json.dumps(ROWS),
+    "lists.jsonl": "\n".join(map(json.dumps, [WITH_TRUTH.split(", "), *ROWS])),
+    "decomposed accents.csv": CLEAN.replace("é", "e\u0301", 1),
+    "decomposed accents.jsonl": JSON_LINES.replace("\\u00e9", "e\\u0301", 1),
+    "opening comments.tsv": "# Exported today\n#\n" + BODY.replace(",", "\t"),
+    "header as a comment.csv": "#version 2\n#" + CLEAN,
+    "margin.csv": "".join(f",{line}\n" for line in BODY.splitlines()),
+    "single quotes.csv": re.sub(r"[^,\n]+", r"'\g<0>'", CLEAN),
+    "table.md": re.sub(
+        r"(?m)^(?=.)|(?<=.)$|,", "|", CLEAN.replace("\n", "\n---,:---,---,---\n", 1)
+    ),
+    "problog.pl": "%\n0.5::knows('Ann Lee', 'José').\ncode(José, 007). % ok\n!knows(nan,NULL)",
+    "yes and no.csv": CLEAN.replace(",1\n", ",Yes\n").replace(",0\n", ",-1\n"),
 }
 
 
@@ -131,22 +146,16 @@ def test_options_say_how_to_read_a_file(graph, write, content, options, expected
     assert graph.facts() == expected
 
 
-def test_an_unknown_header_is_doubted_and_the_named_option_mends_the_load(graph, write, warnings):
-    graph.load(write("a.csv", "from,link,to\na,r,b\nb,r,c\n"))
-    assert re.search("a.csv:1 .* may be a header.*--header", warnings())
-    assert ("from", "link", "to") in graph.facts()
-    graph.load("a.csv", header=True)
-    assert graph.facts() == {("a", "r", "b"), ("b", "r", "c")}
+def test_a_first_row_that_cannot_be_told_from_a_header_is_a_fact(graph, write, warnings):
+    graph.load(write("a.csv", "he,she\nAl,Bo\nCy,Di\n"), relation="r")
+    assert re.search("a.csv:1 was read as data.*--header", warnings())
+    graph.load("a.csv", relation="r", header=True)
+    assert graph.facts() == {("Al", "r", "Bo"), ("Cy", "r", "Di")}
 
 
 def test_a_first_row_whose_names_recur_is_not_doubted(graph, write, warnings):
     graph.load(write("a.csv", "a,r,b\nc,r,d\n"))
     assert not warnings()
-
-
-def test_a_list_of_names_that_may_be_pairs_is_doubted(graph, write, warnings):
-    graph.load(write("a.tsv", "Ann, Bo\nBo, Cy\n"), relation="r")
-    assert "--delimiter" in warnings()
 
 
 @pytest.mark.parametrize(
@@ -167,9 +176,11 @@ def test_a_list_of_names_that_may_be_pairs_is_doubted(graph, write, warnings):
         ("a.csv", "a,r,b\n".encode("utf-16-le"), r"NUL bytes.*--encoding utf-16"),
         ("a.csv.gz", gzipped(CLEAN.encode())[:-12], r"Cannot read a.csv.gz"),
         ("a.parquet", b"PAR1 cut short", r"Cannot read a.parquet"),
-        ("a.xlsx", b"PK", r"Save the sheet as CSV"),
+        ("a.xlsx", b"PK", r"save the sheet as CSV"),
         ("a.jsonl", '{"head": "a"}\n{"head"\n', r"a.jsonl:2: this line is not a JSON object"),
-        ("a", '[{"head": "a", "relation": "r", "tail": "b"}]', r"For a JSON array"),
+        ("a.json", '[{"head": "a"}, {"head"', r"Cannot read a.json: .*a.json"),
+        ("a.csv", 'a,r,"Al" Lee\nb,r,c\n', r"a.csv:1: a cell starts with a quote"),
+        ("a.pl", "r(a, b).\nborn(a, b, 1990).\n", r"a.pl:2: a relation takes one or two"),
         ("a.jsonl", '{"head": "a", "relation": "r", "tail": ["b"]}', r"tail holds lists"),
     ],
     ids=lambda value: str(value)[:24],
@@ -181,8 +192,7 @@ def test_a_bad_file_is_refused_with_its_place_and_cause(graph, write, name, cont
 
 @pytest.mark.parametrize("seed", range(4))
 def test_what_pythons_csv_module_writes_is_read_back_across_blocks(graph, write, monkeypatch, seed):
-    monkeypatch.setattr(records, "BLOCK_CHARACTERS", 1500)
-    monkeypatch.setattr(records, "LONGEST_RECORD", 100)
+    monkeypatch.setattr(records, "LONGEST_LINE", 1500)
     rng = random.Random(seed)
 
     def name():
@@ -199,16 +209,15 @@ def test_what_pythons_csv_module_writes_is_read_back_across_blocks(graph, write,
     assert graph.rows("SELECT line FROM kgsql.skipped_rows") == [(last_line,)]
 
 
-def test_a_header_may_lack_one_known_name_and_a_lost_column_is_refused(graph, write):
-    graph.load(write("a.csv", "predicate,object,person\nr,b,a\n"))
+def test_known_names_may_be_entities_and_a_lost_column_is_refused(graph, write):
     graph.load(write("b.csv", "head,oppositeOf,tail\n"))
-    assert graph.facts() == {("a", "r", "b"), ("head", "oppositeOf", "tail")}
+    assert graph.facts() == {("head", "oppositeOf", "tail")}
     with pytest.raises(KgsqlError, match="cannot find the head"):
         graph.load(write("c.csv", "relation,tail,truth\nr,b,1\n"))
 
 
-@pytest.mark.parametrize("twin", ["Zoe\u0308 Ng", "Zo\xeb\xa0Ng"])
-def test_names_that_only_look_alike_stay_apart_with_a_warning(graph, write, warnings, twin):
+def test_names_that_only_look_alike_stay_apart_with_a_warning(graph, write, warnings):
+    twin = "Zo\xeb\xa0Ng"
     graph.load(write("a.tsv", f"{twin}\tr\tK\xf6ln\n"), header=False)
     assert not warnings()
     graph.load(write("b.tsv", "Zo\xeb Ng\tr\tK\xf6ln\n"))

@@ -1,0 +1,142 @@
+"""JSON: objects whose keys are the columns, or lists of cells, in lines or in one array."""
+
+from __future__ import annotations
+
+import dataclasses
+import glob
+import json
+import re
+import shlex
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from kgsql.errors import KgsqlError
+from kgsql.logic.text import shorten
+from kgsql.sources.cells import (
+    MOST_COLUMNS,
+    RAGGED,
+    Cells,
+    append,
+    check_width,
+    explained,
+    scratch_table,
+)
+from kgsql.sources.grid import grid_cells
+from kgsql.sources.options import ReadOptions
+from kgsql.sources.records import LONGEST_LINE, numbered_lines, open_text, text_blocks, too_long
+from kgsql.store.database import Store, quote_identifier, quote_text, read_sql
+
+_ROWS = "(line BIGINT, text VARCHAR)"
+
+
+@contextmanager
+def json_cells(store: Store, path: Path, place: str, options: ReadOptions) -> Iterator[Cells]:
+    """Values are taken as text, so that a name which looks like a date stays as it is."""
+    with open_text(path, place, options.encoding, options.skip_lines) as text:
+        start = text.read(1000).lstrip()
+    is_array = bool(re.match(r"\[\s*[\[\]{]", start))
+    in_lines = not (is_array or re.match(r"\{\s*\n", start))
+    with scratch_table(store, "kgsql_json", _ROWS) as rows:
+        if in_lines:
+            blocks = text_blocks(path, place, options.encoding, options.skip_lines)
+            for block in numbered_lines(blocks, options.skip_lines + 1):
+                append(store, rows, block)
+        else:
+            _read_document(store, path, place, "array" if is_array else "unstructured", options)
+        has_lists = bool(store.value(f"SELECT arg_min(ltrim(text) ^@ '[', line) FROM {rows}"))
+        rejects = _set_broken_aside(store, place, "[" if has_lists else "{", in_lines, options)
+        with rejects as rejects_sql:
+            if has_lists:
+                records = store.frame(read_sql("sources/json_lists").format(most=MOST_COLUMNS))
+                with grid_cells(store, iter([records]), place, options) as cells:
+                    both = f"{cells.rejects_sql} UNION ALL {rejects_sql}"
+                    yield dataclasses.replace(cells, rejects_sql=both, counts_lines=in_lines)
+            else:
+                cells = _object_cells(store, place)
+                yield dataclasses.replace(cells, rejects_sql=rejects_sql, counts_lines=in_lines)
+
+
+def _read_document(store: Store, path: Path, place: str, shape: str, options: ReadOptions) -> None:
+    """DuckDB reads only plain UTF-8, so it gets a copy."""
+    with (
+        tempfile.TemporaryDirectory(prefix="kgsql-") as folder,
+        open_text(path, place, options.encoding, options.skip_lines) as text,
+    ):
+        copy = Path(folder, "rows.json")
+        with copy.open("w", encoding="utf-8") as out:
+            while block := text.read(LONGEST_LINE):
+                if len(block) == LONGEST_LINE and "}" not in block and "]" not in block:
+                    raise too_long(place, 1)
+                out.write(block)
+        try:
+            with explained(f"read {place}", "Mend the JSON."):
+                store.run(
+                    "INSERT INTO kgsql_json SELECT row_number() OVER (), json FROM "
+                    f"read_json_objects({quote_text(glob.escape(str(copy)))}, format = '{shape}', "
+                    "hive_partitioning = false)"
+                )
+        except KgsqlError as error:
+            raise KgsqlError(str(error).replace(str(copy), place)) from None
+
+
+@contextmanager
+def _set_broken_aside(
+    store: Store, place: str, opening: str, in_lines: bool, options: ReadOptions
+) -> Iterator[str]:
+    broken = f"FROM kgsql_json WHERE NOT (json_valid(text) AND ltrim(text) ^@ '{opening}')"
+    listed = f"AS SELECT line, {quote_text(RAGGED)} AS reason, text {broken}"
+    with scratch_table(store, "kgsql_broken", listed) as table:
+        for line, _, text in store.rows(f"FROM {table} ORDER BY line LIMIT 1"):
+            if not options.skip_ragged:
+                where, row = (
+                    (f"{place}:{line}", "line") if in_lines else (f"{place}, row {line}", "row")
+                )
+                raise KgsqlError(
+                    f"{where}: this {row} is not a JSON {'object' if opening == '{' else 'list'}.\n"
+                    f"    {shorten(text)}\nMend it, or pass --skip-ragged to list such {row}s in "
+                    "kgsql.skipped_rows and go on."
+                )
+            store.run(f"DELETE FROM kgsql_json WHERE line IN (SELECT line FROM {table})")
+        yield f"FROM {table}"
+
+
+def _object_cells(store: Store, place: str) -> Cells:
+    # One row of very many keys is refused before their structure is worked out.
+    widest = "SELECT max(len(json_keys(text))) FROM kgsql_json WHERE strlen(text) > {}"
+    check_width(store.value(widest.format(4 * MOST_COLUMNS)) or 0, place)
+    keys = store.rows(read_sql("sources/json_keys"))
+    check_width(len(keys), place)
+    header = [spellings[0] for spellings, *_ in keys]
+    nested = frozenset(position for position, (_, is_nested, _) in enumerate(keys) if is_nested)
+    values = "".join(
+        f", {_json_value(spellings, has_fractions)} AS c{position}"
+        for position, (spellings, _, has_fractions) in enumerate(keys)
+    )
+    if nested and store.value("SELECT count(*) FROM kgsql_json") == 1:
+        _refuse_wrapper(store, place)
+    return Cells(f"SELECT line{values} FROM kgsql_json", len(keys), header, nested=nested)
+
+
+def _refuse_wrapper(store: Store, place: str) -> None:
+    """As in `{"nodes": [...], "links": [...]}`."""
+    document = json.loads(store.value("SELECT text FROM kgsql_json"))
+    lists = [k for k, v in document.items() if isinstance(v, list) and v and isinstance(v[0], dict)]
+    if lists:
+        key = max(lists, key=lambda k: (k in ("links", "edges"), len(document[k][0]) > 2))
+        rows = f"unnest({quote_identifier(key)}, max_depth := 2)"
+        query = f"SELECT {rows} FROM read_json({quote_text(place)})"
+        raise KgsqlError(
+            f"{place} is one JSON object, with lists under {shorten(', '.join(lists))}.\n"
+            f"In place of the file, give --query {shlex.quote(query)}."
+        )
+
+
+def _json_value(spellings: list[str], has_fractions: bool) -> str:
+    pointers = [quote_text("/" + key.replace("~", "~0").replace("/", "~1")) for key in spellings]
+    value = f"coalesce({', '.join(f'text ->> {pointer}' for pointer in pointers)})"
+    if has_fractions:  # pandas writes the key 7 as 7.0.
+        number = f"json_type(text, {pointers[0]}) = 'DOUBLE'"
+        value = rf"if({number}, regexp_replace({value}, '\.0$', ''), {value})"
+    return f"nullif(nfc_normalize(trim({value})), '')"
