@@ -18,15 +18,20 @@ from .demo import demo
 from .settings import with_auto_flags
 
 
+def _use_utf8_in_pipes() -> None:
+    """Windows would use its code page, which lacks most names. A terminal keeps its own."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="replace", newline="\n")
+    if isinstance(sys.stdin, io.TextIOWrapper) and not sys.stdin.isatty():
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors=sys.stdin.errors)
+
+
 class Commands(click.Group):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Run as a whole process."""
         gc.set_threshold(200_000)  # Importing PyTorch makes a million objects, and no garbage.
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            # Windows would write a redirected result in its code page, which lacks most names.
-            # A terminal keeps its own encoding.
-            encoding = None if sys.stdout.isatty() else "utf-8"
-            sys.stdout.reconfigure(encoding=encoding, errors="replace", newline="\n")
+        _use_utf8_in_pipes()
         interrupts = []
 
         def interrupt(*_: object) -> None:

@@ -151,7 +151,9 @@ class Database:
         self.resources, self.wait = resources, wait
         self.borrowed = target if isinstance(target, duckdb.DuckDBPyConnection) else None
         self.path = None if isinstance(target, duckdb.DuckDBPyConnection) else files.path_of(target)
-        self.name = str(self.path or "the database")
+        self.name = (
+            os.path.expanduser(target) if isinstance(target, str | os.PathLike) else "the database"
+        )
         self._copy: tuple[object, Path] | None = None
 
     @contextmanager

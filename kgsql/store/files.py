@@ -34,7 +34,7 @@ def path_of(target: str | os.PathLike[str]) -> Path:
             "--db is a DuckDB file, not an address. To read from a server, use "
             "`kgsql load ADDRESS --table NAME`."
         )
-    return Path(os.path.expanduser(target))
+    return Path(os.path.expanduser(target)).absolute()  # The current folder may change.
 
 
 def parts(path: Path) -> list[Path]:
@@ -143,14 +143,13 @@ def _connect_beside_caller(path: Path, read_only: bool) -> tuple[duckdb.DuckDBPy
 
 
 def _connect(path: Path, read_only: bool, config: dict[str, Any]) -> duckdb.DuckDBPyConnection:
-    whole = os.path.abspath(path)  # DuckDB reads `md:name` as the name of an extension.
     if path.name.split(".")[0].lower() in ("kgsql", "kgsql_store"):
         # A catalog with a schema's name would make `kgsql.x` ambiguous.
         connection = duckdb.connect(config=config)
-        literal = duckdb.ConstantExpression(whole)
+        literal = duckdb.ConstantExpression(str(path))
         connection.execute(f"ATTACH {literal} AS kg (READ_ONLY {read_only}); USE kg")
     else:
-        connection = duckdb.connect(whole, read_only=read_only, config=config)
+        connection = duckdb.connect(path, read_only=read_only, config=config)
     opened = "SELECT path FROM duckdb_databases() WHERE database_name = current_database()"
     if not connection.execute(opened).fetchall()[0][0]:  # DuckDB opens a data file in memory.
         connection.close()

@@ -47,8 +47,10 @@ def test_a_copied_project_reads_its_own_files_from_any_folder(monkeypatch, datab
 
     copy = Workbench(f"../new/{database}")
     copy.reread_sources()
+    monkeypatch.chdir("../elsewhere/data")
+    copy.reread_sources()
     assert heads(copy) == ["a", "new"]
-    assert Path.cwd().name == "elsewhere"
+    assert Path.cwd().name == "data"
 
 
 def test_a_database_that_moved_alone_says_where_it_reads(warnings):
