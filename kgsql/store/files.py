@@ -22,6 +22,11 @@ NO_DOWNLOADS: dict[str, Any] = {"autoinstall_known_extensions": False}
 _LOCKED = re.compile(r"Could not set lock on file|File is already open in|used by another process")
 _ADDRESS = re.compile(r"://|(^|[\s;])(password|pwd)\s*=", re.IGNORECASE)
 _HOLDER = re.compile(r"(?:is held in|already open in)\s+(.*?\(PID [1-9]\d*\))")
+# DuckDB opens a CSV or Parquet file as a database in memory.
+_IS_A_DUCKDB_FILE = (
+    "SELECT type = 'duckdb' AND path <> '' FROM duckdb_databases() "
+    "WHERE database_name = current_database()"
+)
 
 
 class CreatedMeanwhile(KgsqlError):
@@ -29,6 +34,8 @@ class CreatedMeanwhile(KgsqlError):
 
 
 def path_of(target: str | os.PathLike[str]) -> Path:
+    if not os.fspath(target).strip():
+        raise KgsqlError("--db is empty. Name a DuckDB file, such as kg.duckdb.")
     if _ADDRESS.search(os.fspath(target)):  # Not echoed: it may hold a password.
         raise KgsqlError(
             "--db is a DuckDB file, not an address. To read from a server, use "
@@ -95,6 +102,8 @@ def connect_when_free(
         try:
             return _connect_beside_caller(path, read_only)
         except duckdb.Error as error:
+            if "Extension " in str(error):  # DuckDB would open a SQLite file through one.
+                raise _no_database(path) from None
             if not _LOCKED.search(str(error)):
                 raise KgsqlError(
                     f"Cannot open {path}: {error}\nName a DuckDB file with --db. In Python, "
@@ -132,6 +141,13 @@ def without_downloads(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
                 beside.execute(f"SET GLOBAL {name} = true")
 
 
+def _no_database(path: Path) -> KgsqlError:
+    return KgsqlError(
+        f"{path} holds data, and is no DuckDB database. Give it to `kgsql load`, and name "
+        "the database with --db, such as kg.duckdb."
+    )
+
+
 def _connect_beside_caller(path: Path, read_only: bool) -> tuple[duckdb.DuckDBPyConnection, bool]:
     """A process's connections to one file must agree on their mode and their config."""
     with suppress(duckdb.ConnectionException):
@@ -150,11 +166,7 @@ def _connect(path: Path, read_only: bool, config: dict[str, Any]) -> duckdb.Duck
         connection.execute(f"ATTACH {literal} AS kg (READ_ONLY {read_only}); USE kg")
     else:
         connection = duckdb.connect(path, read_only=read_only, config=config)
-    opened = "SELECT path FROM duckdb_databases() WHERE database_name = current_database()"
-    if not connection.execute(opened).fetchall()[0][0]:  # DuckDB opens a data file in memory.
+    if not connection.execute(_IS_A_DUCKDB_FILE).fetchall()[0][0]:
         connection.close()
-        raise KgsqlError(
-            f"{path} holds data, and is no DuckDB database. Give it to `kgsql load`, and name "
-            "the database with --db, such as kg.duckdb."
-        )
+        raise _no_database(path)
     return connection

@@ -33,7 +33,7 @@ class Workbench:
 
         `wait` is the most seconds to wait for another process that holds the file, by default 3.
         """
-        target = db or os.environ.get("KGSQL_DB") or "kg.duckdb"
+        target = (os.environ.get("KGSQL_DB") or "kg.duckdb") if db is None else db
         self.database = Database(target, Resources(threads, memory_limit), wait)
         self.warm_model: tuple[object, Answerer] | None = None
 

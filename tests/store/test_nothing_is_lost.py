@@ -1,6 +1,8 @@
 import os
+import sqlite3
 import threading
 import time
+from contextlib import closing
 from pathlib import Path
 
 import duckdb
@@ -50,6 +52,15 @@ def test_a_data_file_is_no_database(name):
     with pytest.raises(KgsqlError, match="--db"):
         Workbench(name).load(fact("a"))
     assert (os.listdir(), Path(name).read_bytes()) == ([name], before)
+
+
+def test_neither_sqlite_nor_an_unset_variable_is_a_database():
+    with closing(sqlite3.connect("shop.db")) as connection:
+        connection.execute("CREATE TABLE t (n)")
+    for name, message in (("shop.db", "no DuckDB database"), ("", "--db is empty")):
+        with pytest.raises(KgsqlError, match=message):
+            Workbench(name).load(fact("a"))
+    assert os.listdir() == ["shop.db"]
 
 
 def test_an_address_given_as_the_database_is_not_repeated():
