@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from kgsql.errors import KgsqlError
-from kgsql.sources.postgres import Server, _transaction
+from kgsql.sources.postgres import Server, transaction
 from kgsql.sources.tables import quote_table, table_name_parts
 from kgsql.store.database import quote_identifier, read_sql
 
@@ -22,7 +22,7 @@ def write_table(server: Server, table: str, rows: pa.Table, replace: bool) -> No
         raise KgsqlError(
             f"PostgreSQL would cut the name {table} short. Use at most {_LONGEST_NAME} bytes."
         )
-    with _transaction(server) as cursor:
+    with transaction(server) as cursor:
         cursor.execute(read_sql("export/postgres_table"), (target,))
         found = cursor.fetchall()
         if found:

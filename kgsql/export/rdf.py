@@ -17,21 +17,30 @@ _TYPE = "<http://www.w3.org/1999/02/22-rdf-syntax-ns#type>"
 _ROLES = ("head", "relation", "tail")
 
 
-def ntriples_blocks(batches: Iterator[pl.DataFrame], base_iri: str) -> Iterator[str]:
-    """A unary fact says that its head has the relation as its `rdf:type`."""
+def ntriples_blocks(
+    batches: Iterator[pl.DataFrame], base_iri: str, typed: pl.Series
+) -> Iterator[str]:
+    """A unary fact says that its head has the relation as its `rdf:type`.
+
+    The names of `typed` entities, such as `order:1`, only look like IRIs.
+    """
     _check_base(base_iri)
     for batch in batches:
         _check(batch)
-        head, relation, tail = (_terms(batch[role].cast(pl.String), base_iri) for role in _ROLES)
+        head, relation, tail = (
+            _terms(batch[role].cast(pl.String), base_iri, typed) for role in _ROLES
+        )
         predicate = pl.when(tail.is_null()).then(pl.lit(_TYPE)).otherwise(relation)
         lines = pl.format("{} {} {} .\n", head, predicate, pl.coalesce(tail, relation))
         yield pl.select(lines.str.join()).item()
 
 
-def write_turtle(batches: Iterator[pl.DataFrame], base_iri: str, stream: BinaryIO) -> None:
+def write_turtle(
+    batches: Iterator[pl.DataFrame], base_iri: str, typed: pl.Series, stream: BinaryIO
+) -> None:
     """The same triples, with prefixes, and with the head once for rows that share it."""
     oxigraph = import_oxigraph()
-    blocks = ntriples_blocks(batches, base_iri)
+    blocks = ntriples_blocks(batches, base_iri, typed)
     triples = (t for b in blocks for t in oxigraph.parse(b, oxigraph.RdfFormat.N_TRIPLES))
     _check_base(base_iri)
     oxigraph.serialize(triples, stream, oxigraph.RdfFormat.TURTLE, prefixes={"": base_iri})
@@ -56,16 +65,17 @@ def _check(batch: pl.DataFrame) -> None:
         )
 
 
-def _terms(names: pl.Series, base_iri: str) -> pl.Series:
+def _terms(names: pl.Series, base_iri: str, typed: pl.Series) -> pl.Series:
     distinct = names.drop_nulls().unique()
-    terms = pl.Series([_term(names.name, name, base_iri) for name in distinct], dtype=pl.String)
+    pairs = zip(distinct, distinct.is_in(typed.implode()), strict=True)
+    terms = pl.Series([_term(names.name, *pair, base_iri) for pair in pairs], dtype=pl.String)
     return names.replace_strict(distinct, terms, default=None, return_dtype=pl.String)
 
 
 @functools.lru_cache(maxsize=1 << 20)
-def _term(role: str, name: str, base_iri: str) -> str:
+def _term(role: str, name: str, is_typed: bool, base_iri: str) -> str:
     term = name if name.startswith(('"', "_:", "<<(")) else f"<{name}>"
-    if re.search(r'[:"]', name) and _parses(role, term):
+    if not is_typed and re.search(r'[:"]', name) and _parses(role, term):
         return term
     return f"<{base_iri}{quote(name, safe='')}>"
 

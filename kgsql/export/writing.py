@@ -32,7 +32,8 @@ from kgsql.store.search_path import views_on_search_path
 _BATCH_ROWS = 250_000
 _PLAIN_TYPES = re.compile(r"VARCHAR|BOOLEAN|SMALLINT|INTEGER|BIGINT|FLOAT|DOUBLE|DATE|TIMESTAMP")
 _WHOLE_NUMBERS = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?")
-_SPECIAL_IN_TSV = r"""[\t\r\n]|^"|^['\s]*[=+@-]"""
+_SPECIAL_IN_TSV = r"""[\t\r\n]|^["#]|"{2}|^['\s]*[=+@-]"""
+_TYPED_NAMES = "SELECT name FROM kgsql_store.entities WHERE type IS NOT NULL"
 _KEPT_BY_POSTGRES = re.compile(r"DECIMAL.*|BLOB|TIMESTAMP WITH TIME ZONE")
 
 
@@ -135,13 +136,14 @@ def _write_text(store: Store, table: str, path: Path, output_format: str, base_i
     else:
         query = _in_portable_types(store, table)
     dialect = _tsv_dialect(store, query) if output_format == "tsv" else {}
+    typed = store.frame(_TYPED_NAMES)["name"] if output_format in ("nt", "ttl") else pl.Series()
     # Closed even after an error, because a result that is half read blocks the connection.
     with closing(_batches(store, query)) as batches, pa.output_stream(str(path)) as stream:
         if output_format == "ttl":
-            write_turtle(batches, base_iri, stream)
+            write_turtle(batches, base_iri, typed, stream)
             return
         if output_format == "nt":
-            blocks = ntriples_blocks(batches, base_iri)
+            blocks = ntriples_blocks(batches, base_iri, typed)
         elif output_format == "jsonl":
             blocks = (batch.to_series().str.join().item() for batch in batches)
         else:

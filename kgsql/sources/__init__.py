@@ -6,5 +6,4 @@
 
 RDF_FORMATS = ("nt", "ttl", "nq", "trig", "rdf", "jsonld")
 INPUT_FORMATS = ("csv", "tsv", "parquet", "json", "jsonl", "xlsx", "prolog", *RDF_FORMATS)
-OUTPUT_FORMATS = ("parquet", "csv", "jsonl", "nt")
 BASE_IRI = "urn:kgsql:"  # What `export` puts before a name that is no IRI.

@@ -79,6 +79,7 @@ def record(store: Store, entry: Recorded, rows_read: int, rows_skipped: int) -> 
         quote_text(text) if text else "NULL"
         for text in (entry.stamp, locations.database_folder(store), entry.working_folder)
     )
+    locations.remember_first_folder(store)
     store.run(f"DELETE FROM kgsql_store.sources WHERE source_id = {entry.source_id}")
     store.run(
         f"INSERT INTO kgsql_store.sources VALUES ({entry.source_id}, "

@@ -5,8 +5,8 @@ from __future__ import annotations
 import dataclasses
 import os
 import shlex
-from collections.abc import Sequence
-from contextlib import chdir, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import dataclass
 
 import polars as pl
@@ -64,12 +64,7 @@ def _reread(store: Store, entry: Recorded, force: bool) -> Change:
     stamp = source.stamp()
     if stamp and stamp == entry.stamp:
         return Change(source.name, read=0)
-    # DuckDB looks for the files that a query or a view names in the process's folder.
-    elsewhere = source.kind in ("table", "duckdb") and entry.working_folder != os.getcwd()
-    with (
-        chdir(entry.working_folder) if elsewhere else nullcontext(),
-        stage(store, source, with_advice=True) as staged,
-    ):
+    with _staged_again(store, source, entry.working_folder) as staged:
         if staged.reviewed:
             raise KgsqlError(
                 f"{source.name} now reads kgsql's own results, which would confirm themselves. "
@@ -81,6 +76,22 @@ def _reread(store: Store, entry: Recorded, force: bool) -> Change:
         if change.changes_facts or change.changes_labels:
             advise_on_staged(store, source.name)
         return change
+
+
+@contextmanager
+def _staged_again(store: Store, source: Source, working_folder: str) -> Iterator[Staged]:
+    with ExitStack() as stack:
+        if source.kind in ("table", "duckdb") and working_folder != os.getcwd():
+            # DuckDB looks for the files that a query or a view names in the process's folder.
+            stack.enter_context(chdir(working_folder))
+        try:
+            staged = stack.enter_context(stage(store, source, with_advice=True))
+        except KgsqlError as error:
+            raise KgsqlError(
+                f"{error}\nNothing was changed. To read {source.name} with other options, give "
+                f"them to `kgsql load` with --replace --name {shlex.quote(source.name)}."
+            ) from None
+        yield staged
 
 
 def _refuse_a_large_loss(store: Store, entry: Recorded, staged: Staged) -> None:

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from kgsql.errors import KgsqlError
 from kgsql.sources.options import ReadOptions
-from kgsql.sources.tables import quote_table, table_name_parts
+from kgsql.sources.tables import quote_table
 from kgsql.store.database import quote_identifier
 
 _URI = re.compile(
@@ -22,10 +22,6 @@ _URI = re.compile(
 )
 _HOSTS = re.compile(r"(?:(?:\[[^\]]*\]|[^:,]*)(?::\d*)?(?:,|$))*")
 _SECRET_PARAMETER = re.compile(r"password|secret|_key$")
-_COLUMNS = """
-    SELECT attname::text FROM pg_attribute
-    WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum
-"""
 
 
 @dataclass(frozen=True)
@@ -65,7 +61,7 @@ def read_table(server: Server, options: ReadOptions) -> pa.Table:
     """Every column as text, spelt as the same key would be in a file or in DuckDB."""
     query = re.sub(r"[\s;]+$", "", options.query or "")
     relation = quote_table(options.table) if options.table else f"(\n{query}\n) AS given"
-    with _transaction(server) as cursor:
+    with transaction(server) as cursor:
         cursor.execute("SET TRANSACTION READ ONLY")
         for setting in ("TimeZone = 'UTC'", "DateStyle = 'ISO'", "extra_float_digits = 1"):
             cursor.execute(f"SET LOCAL {setting}")
@@ -87,33 +83,8 @@ def _as_key(column: pa.Field) -> str:
     return f"{name}::text"
 
 
-def write_table(server: Server, table: str, rows: pa.Table, replace: bool) -> None:
-    """In one transaction. A table with the same columns keeps its grants, indexes and views."""
-    target = quote_table(table)
-    if len(table_name_parts(table)[-1].encode()) > 63:
-        raise KgsqlError(f"PostgreSQL would cut the name {table} short. Use at most 63 bytes.")
-    with _transaction(server) as cursor:
-        existing = _column_names(cursor, target)
-        if existing and not replace:
-            raise KgsqlError(f"{table} exists in {server.public}. Pass --replace to replace it.")
-        cursor.adbc_ingest("kgsql_export", rows, temporary=True)
-        if existing == rows.column_names:
-            cursor.execute(f"LOCK TABLE {target} IN EXCLUSIVE MODE")
-            cursor.execute(f"DELETE FROM {target}")
-            cursor.execute(f"INSERT INTO {target} SELECT * FROM pg_temp.kgsql_export")
-        else:
-            if existing:
-                cursor.execute(f"DROP TABLE {target}")
-            cursor.execute(f"CREATE TABLE {target} AS SELECT * FROM pg_temp.kgsql_export")
-
-
-def _column_names(cursor: Any, table: str) -> list[str]:
-    cursor.execute(_COLUMNS, (table,))
-    return [name for (name,) in cursor.fetchall()]
-
-
 @contextmanager
-def _transaction(server: Server) -> Iterator[Any]:
+def transaction(server: Server) -> Iterator[Any]:
     try:
         from adbc_driver_postgresql import dbapi
     except ImportError:

@@ -9,6 +9,7 @@ import hashlib
 import io
 import itertools
 import operator
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -23,6 +24,7 @@ from kgsql.logic.tree import MAX_NAME_LENGTH
 from kgsql.sources.cells import RAGGED, REJECTS, Cells, append, scratch_table
 from kgsql.sources.options import ReadOptions
 from kgsql.sources.records import line_blocks, open_bytes
+from kgsql.store import locations
 from kgsql.store.database import Store, read_sql
 
 LONGEST_TERM = 16_000_000  # characters
@@ -48,7 +50,8 @@ def rdf_cells(
     if options.relation or options.key or options.labels:
         raise KgsqlError(f"{place} is RDF. Load it without --relation, --key and --labels.")
     # A blank node belongs to its file: `_:a` in another file is another node.
-    scope = hashlib.sha256(bytes(path.name if place == "stdin" else str(path), "utf-8"))
+    owner = path.name if place == "stdin" else locations.before_any_move(store, str(path))
+    scope = hashlib.sha256(os.fsencode(owner))
     anonymous = pl.Series(dtype=pl.String)
     definition = "(line BIGINT, c0 VARCHAR, c1 VARCHAR, c2 VARCHAR)"
     bad_lines: list[tuple[int, str, str]] = []

@@ -16,9 +16,9 @@ import pyarrow as pa
 from kgsql.errors import KgsqlError
 from kgsql.sources.cells import Cells, explained, scratch_table, typed_cells
 from kgsql.sources.options import ReadOptions
+from kgsql.store import lineage
 from kgsql.store.database import Database, Store, quote_identifier, quote_text
 from kgsql.store.search_path import views_on_search_path
-from kgsql.store.stages import warn_if_stale
 
 _NAME_PART = r'"(?:[^"]|"")+"|[^."]+'
 QUERY_REMEDY = "Check the names and the SQL."
@@ -47,15 +47,6 @@ def subquery(store: Store, table: str | None, query: str | None) -> str:
     return f"query({quote_text(query or '')})"
 
 
-def _reads_store(store: Store, relation: str) -> bool:
-    """Whether a table or query reads kgsql's tables, through any number of views."""
-    plan = store.value(f"SELECT json_serialize_plan({quote_text(f'FROM {relation}')})")
-    if plan.startswith('{"error":true'):  # Some table functions cannot be serialised.
-        plan = store.rows(f"EXPLAIN (FORMAT json) FROM {relation}")[0][1]
-        return "kgsql_store." in plan
-    return '"schema":"kgsql_store"' in plan
-
-
 @contextmanager
 def query_cells(store: Store, place: str, options: ReadOptions) -> Iterator[Cells]:
     """The cells of a table or query in the store's own database."""
@@ -63,9 +54,9 @@ def query_cells(store: Store, place: str, options: ReadOptions) -> Iterator[Cell
     with ExitStack() as scratch:
         with explained(f"read {place}", QUERY_REMEDY), views_on_search_path(store):
             cells = scratch.enter_context(_copied_cells(store, relation))
-            reviewed = _reads_store(store, relation)
-        if reviewed:
-            warn_if_stale(store, "infer")
+            reviewed = bool(lineage.tables_read(store, f"FROM {relation}"))
+            if reviewed:
+                lineage.warn_unless_current(store, lineage.stages_read(store, f"FROM {relation}"))
         yield dataclasses.replace(cells, reviewed=reviewed)
 
 
@@ -76,7 +67,7 @@ def other_database_cells(
     if not path.is_file():
         raise KgsqlError(f"{path} does not exist. With --table or --query, name a DuckDB file.")
     with (
-        Database(path).open(read_only=True) as other,
+        Database(path).as_a_source() as other,
         explained(f"read {place}", QUERY_REMEDY),
         views_on_search_path(other),
     ):

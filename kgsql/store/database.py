@@ -213,6 +213,12 @@ class Database:
             with self._connected(self._migrated_file(), read_only, wait) as store:
                 yield store
 
+    @contextmanager
+    def as_a_source(self) -> Iterator[Store]:
+        """Read-only and as it is: a source is never changed, not even by a migration."""
+        with _explained_errors(self.name), self._connected(self.path, True, self.wait) as store:
+            yield store
+
     def version(self) -> object:
         """Changes when a write may have changed what the model answers."""
         if self.path:

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from pathlib import PurePath
 
 from kgsql.store.database import Store
 
@@ -17,6 +18,18 @@ def database_file(store: Store) -> str | None:
 def database_folder(store: Store) -> str | None:
     file = database_file(store)
     return file and os.path.dirname(file)
+
+
+def remember_first_folder(store: Store) -> None:
+    if not store.meta("first_folder") and (folder := database_folder(store)):
+        store.set_meta("first_folder", folder)
+
+
+def before_any_move(store: Store, path: str) -> str:
+    """For names that are made from a path, and must not change when the project moves."""
+    folder = database_folder(store)
+    inside = folder and PurePath(path).is_relative_to(folder)
+    return moved(path, folder, store.meta("first_folder")) if inside else path
 
 
 def relative(path: str, folder: str | None) -> str:

@@ -52,6 +52,12 @@ def test_turtle_holds_the_same_triples_as_ntriples(awkward):
         awkward.export("SELECT * REPLACE (0 AS truth) FROM triples", "false.ttl")
 
 
+def test_the_name_of_a_row_is_not_taken_for_an_iri(graph, write):
+    graph.load(write("w.csv", "id,city\n1,Paris\n"), key="id:order", columns=["city"])
+    graph.export("triples", "w.nt", base_iri="urn:x:")
+    assert Path("w.nt").read_text() == "<urn:x:order%3A1> <urn:x:city> <urn:x:city%3AParis> .\n"
+
+
 def test_a_spreadsheet_sees_no_formula(awkward):
     awkward.export("""SELECT head, -1 AS "=n" FROM triples""", "a.csv")
     with open("a.csv", newline="") as file:

@@ -91,6 +91,12 @@ def test_a_file_that_cannot_be_written_is_read_through_a_copy(old, another_reade
     assert old.read_bytes() == before
 
 
+def test_a_database_that_is_only_a_source_is_not_migrated(old, bench):
+    before = old.read_bytes()
+    bench.load(old, query="SELECT head, relation, tail FROM kgsql.triples WHERE truth > 0")
+    assert old.read_bytes() == before
+
+
 def test_a_failed_migration_changes_nothing(old, monkeypatch):
     def fail(connection):
         raise duckdb.CatalogException('View with name "all_facts" already exists!')

@@ -53,6 +53,26 @@ def test_a_copied_project_reads_its_own_files_from_any_folder(monkeypatch, datab
     assert Path.cwd().name == "data"
 
 
+def test_blank_nodes_keep_their_names_when_the_project_moves():
+    write("old/f.nt", "_:a <urn:r> _:b .\n_:b <urn:r> _:c .\n")
+    Workbench("old/kg.duckdb").load("old/f.nt")
+    shutil.move("old", "new")
+    assert Workbench("new/kg.duckdb").reread_sources().row(0) == ("f.nt", 2, 0, 2, 0, 0)
+
+
+def test_refresh_refuses_what_load_would_and_its_remedy_works(bench):
+    rows = "".join(f"e{n},knows,e{n + 1}\n" for n in range(20))
+    write("f.csv", HEADER + rows)
+    bench.load("f.csv")
+    write("f.csv", "who,does,whom\n" + rows)
+    with pytest.raises(KgsqlError, match=r"--replace --name f\.csv"):
+        bench.reread_sources()
+    columns = {"head_column": "who", "relation_column": "does", "tail_column": "whom"}
+    bench.load("f.csv", replace=True, name="f.csv", **columns)
+    bench.reread_sources()
+    assert len(heads(bench)) == 20
+
+
 def test_a_database_that_moved_alone_says_where_it_reads(warnings):
     write("old/f.csv", HEADER + "a,r,b\n")
     Workbench("old/kg.duckdb").load("old/f.csv")

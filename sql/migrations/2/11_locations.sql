@@ -9,4 +9,8 @@ FROM (
     WHERE database_name = current_database()
 );
 
+INSERT INTO kgsql_store.meta
+SELECT DISTINCT 'first_folder', database_folder FROM kgsql_store.sources
+WHERE database_folder IS NOT NULL;
+
 CREATE TABLE kgsql_store.exports (path VARCHAR NOT NULL, size BIGINT NOT NULL, digest VARCHAR);
