@@ -112,6 +112,11 @@ load_options = options(
         "--reviewed", is_flag=True, help="You have checked these facts, so they are never suspect."
     ),
     click.option("--labels", is_flag=True, help="The rows are names and their display names."),
+    click.option(
+        "--labels-for",
+        type=click.Choice(["entities", "relations"]),
+        help="What the labels are for, where entities and relations are both numbered.",
+    ),
     click.option("--name", help="What to call the source.  [default: its file's name]"),
     click.option("--replace", is_flag=True, help="Take the place of the source's earlier facts."),
     reading_options,

@@ -1,5 +1,9 @@
 """What a load says about how it understood a source."""
 
+import re
+import unicodedata
+from collections import defaultdict
+
 from kgsql.logic.text import shorten
 from kgsql.progress import log
 from kgsql.sources.rows import Rows
@@ -33,6 +37,7 @@ def advise_on_staged(store: Store, name: str) -> None:
             "true. `kgsql sources drop` undoes a load."
         )
     _doubt_look_alikes(store, name)
+    _doubt_relation_spellings(store, name)
     label = store.value(
         "SELECT min(name) FROM kgsql_new_labels HAVING NOT bool_or("
         "name IN (SELECT name FROM kgsql_store.entities WHERE id > 0) "
@@ -43,6 +48,28 @@ def advise_on_staged(store: Store, name: str) -> None:
             f"{name}: none of the labels is for a name in the graph; one is for {shorten(label)}. "
             "If the columns are the wrong ones, use --head-column and --label-column."
         )
+
+
+def _doubt_relation_spellings(store: Store, name: str) -> None:
+    spellings = defaultdict(list)
+    for relation_id, relation in store.rows("SELECT id, name FROM kgsql_store.relations"):
+        folded = re.sub(r"[\s_]|\.$", "", unicodedata.normalize("NFKC", relation)).casefold()
+        spellings[folded].append((relation_id, relation))
+    alike = [group for group in spellings.values() if len(group) > 1]
+    if not alike:
+        return
+    stated, staged = (
+        {relation for (relation,) in store.rows(f"SELECT DISTINCT relation FROM {table}")}
+        for table in ("kgsql_store.assertions", "kgsql_new_facts")
+    )
+    for group in alike:
+        used = {relation_id: shorten(text) for relation_id, text in group if relation_id in stated}
+        if len(used) > 1 and staged & used.keys():
+            log.warning(
+                f"{name}: {' and '.join(map(repr, used.values()))} are different relations. "
+                "If they are one, spell them alike and load again with --replace."
+            )
+            return
 
 
 def _doubt_look_alikes(store: Store, name: str) -> None:

@@ -89,7 +89,7 @@ def scratch_table(store: Store, name: str, definition: str) -> Iterator[str]:
 
 def append(store: Store, table: str, rows: pl.DataFrame) -> None:
     if len(rows):
-        with store.using(kgsql_block=rows.to_arrow()):
+        with store.using(kgsql_block=rows.to_arrow(compat_level=pl.CompatLevel.newest())):
             store.run(f"INSERT INTO {table} FROM kgsql_block")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from kgsql.errors import KgsqlError
@@ -160,7 +161,8 @@ class _Header:
             if "relation" not in self.roles:
                 self._take("relation", [i for i in self._named(names) if self._may_relate(i)])
         if self.options.query:  # `SELECT a, 'cites', b`
-            self._take("relation", [i for i in self.free if self.titles[i].startswith("'")])
+            unnamed = [i for i in self.free if re.match(r"'|column2$", self.titles[i])]
+            self._take("relation", unnamed)
 
     def _is_biolink(self, position: int) -> bool:
         return self.free[position] == "predicate" and self.sample.all_match(position, "^biolink:")

@@ -15,7 +15,7 @@ from kgsql.sources.columns import Roles
 from kgsql.sources.options import ReadOptions
 from kgsql.store.database import Store, quote_text, read_sql
 
-_SAMPLED_ROWS = 20_000
+_SAMPLED_ROWS = 4_000
 _FEW_RELATIONS = 10
 _TITLE = re.compile(r"(?i:(.*[ _])?(id|name|relation|predicate|relationship))|[a-z]+I[dD]")
 

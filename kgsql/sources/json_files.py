@@ -54,8 +54,8 @@ def json_cells(store: Store, path: Path, place: str, options: ReadOptions) -> It
                     both = f"{cells.rejects_sql} UNION ALL {rejects_sql}"
                     yield dataclasses.replace(cells, rejects_sql=both, counts_lines=in_lines)
             else:
-                cells = _object_cells(store, place)
-                yield dataclasses.replace(cells, rejects_sql=rejects_sql, counts_lines=in_lines)
+                with _object_cells(store, place) as cells:
+                    yield dataclasses.replace(cells, rejects_sql=rejects_sql, counts_lines=in_lines)
 
 
 def _read_document(store: Store, path: Path, place: str, shape: str, options: ReadOptions) -> None:
@@ -102,7 +102,8 @@ def _set_broken_aside(
         yield f"FROM {table}"
 
 
-def _object_cells(store: Store, place: str) -> Cells:
+@contextmanager
+def _object_cells(store: Store, place: str) -> Iterator[Cells]:
     # One row of very many keys is refused before their structure is worked out.
     widest = "SELECT max(len(json_keys(text))) FROM kgsql_json WHERE strlen(text) > {}"
     check_width(store.value(widest.format(4 * MOST_COLUMNS)) or 0, place)
@@ -110,13 +111,21 @@ def _object_cells(store: Store, place: str) -> Cells:
     check_width(len(keys), place)
     header = [spellings[0] for spellings, *_ in keys]
     nested = frozenset(position for position, (_, is_nested, _) in enumerate(keys) if is_nested)
-    values = "".join(
-        f", {_json_value(spellings, has_fractions)} AS c{position}"
-        for position, (spellings, _, has_fractions) in enumerate(keys)
-    )
     if nested and store.value("SELECT count(*) FROM kgsql_json") == 1:
         _refuse_wrapper(store, place)
-    return Cells(f"SELECT line{values} FROM kgsql_json", len(keys), header, nested=nested)
+    pointers = {key: _pointer(key) for spellings, *_ in keys for key in spellings}
+    places = {key: f"found[{number}]" for number, key in enumerate(pointers, 1)}
+    values = "".join(
+        f", {_json_value([places[key] for key in spellings], pointers[spellings[0]], fractions)} "
+        f"AS c{position}"
+        for position, (spellings, _, fractions) in enumerate(keys)
+    )
+    # Each row is parsed once, however many columns it has and however often they are read.
+    found = (
+        f"SELECT *, text ->> [{', '.join(pointers.values())}]::VARCHAR[] AS found FROM kgsql_json"
+    )
+    with scratch_table(store, "kgsql_objects", f"AS SELECT line{values} FROM ({found})") as table:
+        yield Cells(f"FROM {table}", len(keys), header, nested=nested)
 
 
 def _refuse_wrapper(store: Store, place: str) -> None:
@@ -133,10 +142,13 @@ def _refuse_wrapper(store: Store, place: str) -> None:
         )
 
 
-def _json_value(spellings: list[str], has_fractions: bool) -> str:
-    pointers = [quote_text("/" + key.replace("~", "~0").replace("/", "~1")) for key in spellings]
-    value = f"coalesce({', '.join(f'text ->> {pointer}' for pointer in pointers)})"
+def _pointer(key: str) -> str:
+    return quote_text("/" + key.replace("~", "~0").replace("/", "~1"))
+
+
+def _json_value(spellings: list[str], pointer: str, has_fractions: bool) -> str:
+    value = f"coalesce({', '.join(spellings)})"
     if has_fractions:  # pandas writes the key 7 as 7.0.
-        number = f"json_type(text, {pointers[0]}) = 'DOUBLE'"
-        value = rf"if({number}, regexp_replace({value}, '\.0$', ''), {value})"
+        number = f"suffix({value}, '.0') AND json_type(text, {pointer}) = 'DOUBLE'"
+        value = f"if({number}, {value}[:-3], {value})"
     return f"nullif(nfc_normalize(trim({value})), '')"

@@ -202,7 +202,7 @@ def _apply(store: Store, entry: Recorded, staged: Staged, *, replace: bool) -> C
     )
     outdated = "true" if replace else "name IN (SELECT name FROM kgsql_new_labels)"
     labels_gained, labels_elsewhere, labels_lost = _merge(
-        store, source_id, "source_labels", "kgsql_new_labels", "name, label", outdated
+        store, source_id, "source_labels", "kgsql_new_labels", "name, label, labels_for", outdated
     )
     if replace or not entry.snapshot:
         store.run(f"DELETE FROM kgsql_store.skipped_rows WHERE source_id = {source_id}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import dataclasses
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -26,6 +27,7 @@ class ReadOptions:
     false: bool = False
     relation: str | None = None
     labels: bool = False
+    labels_for: str | None = None
     reviewed: bool = False
     # Which rows of a database.
     table: str | None = None
@@ -80,6 +82,16 @@ class ReadOptions:
             (
                 self.input_format not in (None, *INPUT_FORMATS),
                 f"--input-format is one of {', '.join(INPUT_FORMATS)}.",
+            ),
+            (
+                self.labels_for
+                not in ((None, "entities", "relations") if self.labels else (None,)),
+                "--labels-for is entities or relations, and goes with --labels.",
+            ),
+            (
+                self.table and re.search(r"(?i)://|(password|pwd)\s*=", self.table),
+                # It is not repeated, since it may hold a password.
+                "--table names a table. Give the address first: kgsql load ADDRESS --table NAME.",
             ),
             (self.table and self.query, "Give --table or --query, not both."),
             (self.relation is not None and not self.relation.strip(), "--relation needs a name."),

@@ -14,7 +14,6 @@ import pyarrow as pa
 from kgsql.errors import KgsqlError
 from kgsql.sources.options import ReadOptions
 from kgsql.sources.tables import quote_table
-from kgsql.store.database import quote_identifier
 
 _URI = re.compile(
     r"(?P<scheme>postgres(?:ql)?://)(?:(?P<user>[^:@/?]*)(?::(?P<password>[^@/]*))?@)?"
@@ -60,19 +59,37 @@ def parse_address(uri: str) -> Server:
 def read_table(server: Server, options: ReadOptions) -> pa.Table:
     """Every column as text, spelt as the same key would be in a file or in DuckDB."""
     query = re.sub(r"[\s;]+$", "", options.query or "")
-    relation = quote_table(options.table) if options.table else f"(\n{query}\n) AS given"
     with transaction(server) as cursor:
         cursor.execute("SET TRANSACTION READ ONLY")
         for setting in ("TimeZone = 'UTC'", "DateStyle = 'ISO'", "extra_float_digits = 1"):
             cursor.execute(f"SET LOCAL {setting}")
-        fields = cursor.adbc_execute_schema(f"SELECT * FROM {relation}")
-        columns = ", ".join(f"{_as_key(f)} AS {quote_identifier(f.name)}" for f in fields)
-        cursor.execute(f"SELECT {columns} FROM {relation}")
-        return cursor.fetch_arrow_table()
+        relation = _find_table(cursor, options.table) if options.table else f"(\n{query}\n)"
+        fields = cursor.adbc_execute_schema(f"SELECT * FROM {relation} AS given")
+        # Several columns of a query may have one name, such as `?column?`.
+        names = [f"c{position}" for position in range(len(fields))]
+        columns = ", ".join(_as_key(name, field) for name, field in zip(names, fields, strict=True))
+        cursor.execute(f"SELECT {columns} FROM {relation} AS given ({', '.join(names)})")
+        return cursor.fetch_arrow_table().rename_columns(_distinct_names(fields.names))
 
 
-def _as_key(column: pa.Field) -> str:
-    name = quote_identifier(column.name)
+def _find_table(cursor: Any, table: str) -> str:
+    """As it is spelt, or else as PostgreSQL folds a name without quotes."""
+    exact = quote_table(table)
+    cursor.execute("SELECT to_regclass($1) IS NULL", (exact,))
+    return exact.lower() if cursor.fetchall()[0][0] and '"' not in table else exact
+
+
+def _distinct_names(names: list[str]) -> list[str]:
+    """Columns that the query left unnamed are `column1` and so on, as in VALUES."""
+    return [
+        f"column{number}"
+        if name == "?column?"
+        else name + f"_{number}" * (name in names[: number - 1])
+        for number, name in enumerate(names, 1)
+    ]
+
+
+def _as_key(name: str, column: pa.Field) -> str:
     kind = (column.metadata or {}).get(b"ADBC:postgresql:typname")
     if kind == b"numeric":
         return rf"nullif(regexp_replace({name}::text, '\.0*$|(\.\d*[1-9])0+$', '\1'), 'NaN')"

@@ -13,7 +13,9 @@ from kgsql.logic.tree import MAX_NAME_LENGTH
 from kgsql.progress import log
 from kgsql.sources.advice import advise
 from kgsql.sources.cells import scratch_table
+from kgsql.sources.labels import labels_for
 from kgsql.sources.meaning import NO, YES, listed
+from kgsql.sources.options import ReadOptions
 from kgsql.sources.rows import Rows, readers
 from kgsql.sources.source import Source
 from kgsql.store.database import Store, quote_text, read_sql
@@ -22,11 +24,8 @@ from kgsql.store.ids import intern_entities, intern_relations
 _LARGE_FILE_BYTES = 20_000_000
 # For each relation and arity in the files read so far. `flawed` is the first line with a flaw.
 _TALLY = "(name VARCHAR, arity TINYINT, read BIGINT, skipped BIGINT, flawed BIGINT)"
+_TOO_LONG = f"name of over {MAX_NAME_LENGTH:,} characters"
 _FLAWS = {
-    "name": (
-        f"a name has more than {MAX_NAME_LENGTH:,} characters",
-        "Shorten it, or check for a quote that is never closed.",
-    ),
     "truth": (
         "the truth is not a number from 0 to 1",
         "Mend it, or pass --null TEXT if it stands for an empty cell, or --header if this row is "
@@ -72,12 +71,11 @@ def stage(store: Store, source: Source, *, with_advice: bool) -> Iterator[Staged
             with reader as rows:
                 staged.reviewed |= rows.cells.reviewed
                 staged.has_suspicion |= "suspicion" in rows.unused
-                facts = _usable_facts(store, rows)
+                _stage_facts(store, rows)
                 if with_advice:
                     advise(store, rows)
-                _stage_facts(store, rows, facts)
                 if rows.labels_sql:
-                    _stage_labels(store, rows, staged, counted=source.options.only_labels())
+                    _stage_labels(store, rows, staged, source.options)
                 if rows.cells.rejects_sql:
                     staged.read += _skip(store, rows, rows.cells.rejects_sql)
         staged.read += store.value("SELECT coalesce(sum(read), 0) FROM kgsql_tally")
@@ -87,7 +85,7 @@ def stage(store: Store, source: Source, *, with_advice: bool) -> Iterator[Staged
         yield staged
 
 
-def _checked(store: Store, rows: Rows) -> str:
+def _checked(store: Store, rows: Rows, *, odd_names: bool) -> str:
     """The rows with a numeric truth, a `reason` to skip each and a `flaw` that stops the load."""
     # kgsql's own views give a unary fact as a row without a tail.
     unary = store.rows("SELECT name FROM kgsql_store.relations WHERE arity = 1")
@@ -97,18 +95,20 @@ def _checked(store: Store, rows: Rows) -> str:
     return read_sql("sources/checked_rows").format(
         rows=rows.sql,
         may_lack_tail=rows.unary or may_lack_tail,
+        odd_names=odd_names,
         longest=MAX_NAME_LENGTH,
+        too_long=quote_text(_TOO_LONG),
         yes=listed(YES),
         no=listed((*NO, "-1", "-1.0")),  # Benchmarks of triple classification write 1 and -1.
         no_truth=quote_text("no decision" if rows.decided else "empty truth"),
     )
 
 
-def _usable_facts(store: Store, rows: Rows) -> str:
+def _usable_facts(store: Store, rows: Rows, *, odd_names: bool) -> str:
     """Count the rows, stop at the first flaw and set the skipped ones aside. Returns the rest."""
-    checked = _checked(store, rows)
+    checked = _checked(store, rows, odd_names=odd_names)
     store.run(
-        "INSERT INTO kgsql_tally SELECT relation, if(tail IS NULL, 1, 2), count(*), count(reason), "
+        "INSERT INTO kgsql_tally SELECT relation, arity, count(*), count(reason), "
         f"min(if(flaw IS NULL, NULL, line)) FROM {checked} GROUP BY 1, 2"
     )
     ((skipped, flawed),) = store.rows("SELECT sum(skipped), min(flawed) FROM kgsql_tally")
@@ -124,12 +124,21 @@ def _usable_facts(store: Store, rows: Rows) -> str:
         raise KgsqlError(f"{rows.at(flawed)}: {cause}.\n    {shown}\n{remedy}")
     if not skipped:
         return checked  # Without a filter, each later pass reads only the columns that it needs.
-    _skip(store, rows, f"SELECT line, reason, head, relation, tail FROM {checked}")
+    cut = ", ".join(
+        f"{part}[:{MAX_NAME_LENGTH}] AS {part}" for part in ("head", "relation", "tail")
+    )
+    _skip(store, rows, f"SELECT line, reason, {cut} FROM {checked}")
     return f"(FROM {checked} WHERE reason IS NULL)"
 
 
-def _stage_facts(store: Store, rows: Rows, facts: str) -> None:
-    intern_entities(store, f"SELECT head AS name FROM {facts} UNION ALL SELECT tail FROM {facts}")
+def _stage_facts(store: Store, rows: Rows) -> None:
+    names = "SELECT head AS name FROM ({0}) UNION ALL SELECT tail FROM ({0})".format
+    # Where no distinct name is empty or long, the rows' names need no checks of their own.
+    with scratch_table(store, "kgsql_names", f"AS SELECT DISTINCT * FROM ({names(rows.sql)})"):
+        odd = f"FROM kgsql_names WHERE name IS NULL OR strlen(name) > {MAX_NAME_LENGTH} LIMIT 1"
+        facts = _usable_facts(store, rows, odd_names=bool(store.rows(odd)))
+        skips = store.value("SELECT sum(skipped) FROM kgsql_tally")
+        intern_entities(store, names(f"FROM {facts}") if skips else "FROM kgsql_names")
     try:
         intern_relations(store, "SELECT name, arity FROM kgsql_tally WHERE read > skipped")
     except KgsqlError as error:
@@ -150,25 +159,25 @@ def _stage_facts(store: Store, rows: Rows, facts: str) -> None:
         )
 
 
-def _stage_labels(store: Store, rows: Rows, staged: Staged, *, counted: bool) -> None:
+def _stage_labels(store: Store, rows: Rows, staged: Staged, options: ReadOptions) -> None:
     """Labels count as rows only in a source that has no facts."""
     labels = f"({rows.labels_sql})"
     too_long = f"greatest(length(name), length(label)) > {MAX_NAME_LENGTH}"
-    line = store.value(f"SELECT min(line) FROM {labels} WHERE {too_long}")
-    if line is not None and not rows.cells.labels_sql:
-        raise KgsqlError(f"{rows.at(line)}: {'. '.join(_FLAWS['name'])}")
+    kind = f"{quote_text(labels_for(store, rows, options))} AS labels_for"
     store.run(
-        f"INSERT INTO kgsql_new_labels SELECT name, arg_min(label, line) FROM {labels} "
-        f"ANTI JOIN kgsql_new_labels USING (name) "
-        f"WHERE name IS NOT NULL AND label <> '' AND NOT {too_long} GROUP BY name"
+        "INSERT INTO kgsql_new_labels SELECT name, arg_min(label, line), labels_for "
+        f"FROM (SELECT *, {kind} FROM {labels}) "
+        "ANTI JOIN kgsql_new_labels USING (name, labels_for) "
+        f"WHERE name IS NOT NULL AND label <> '' AND NOT {too_long} GROUP BY name, labels_for"
     )
-    if counted:
+    if options.only_labels():
         staged.read += store.value(f"SELECT count(*) FROM {labels}")
         _skip(
             store,
             rows,
-            "SELECT line, name AS head, label AS tail, CASE WHEN name IS NULL THEN 'empty name' "
-            f"WHEN label IS NULL THEN 'empty label' END AS reason FROM {labels}",
+            f"SELECT line, name[:{MAX_NAME_LENGTH}] AS head, label[:{MAX_NAME_LENGTH}] AS tail, "
+            "CASE WHEN name IS NULL THEN 'empty name' WHEN label IS NULL THEN 'empty label' "
+            f"WHEN {too_long} THEN {quote_text(_TOO_LONG)} END AS reason FROM {labels}",
         )
 
 

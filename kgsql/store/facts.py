@@ -69,7 +69,8 @@ def resolve_labels(store: Store) -> None:
     store.clear("labels")
     store.run(
         "INSERT INTO kgsql_store.labels SELECT name, arg_max(label, source_id) "
-        "FROM kgsql_store.source_labels GROUP BY name ORDER BY name"
+        "FROM kgsql_store.source_labels WHERE labels_for <> 'relations' "
+        "GROUP BY name ORDER BY name"
     )
 
 

@@ -30,7 +30,10 @@ CREATE TABLE kgsql_store.assertions (
 
 -- The same for display names, from which `labels` is resolved.
 CREATE TABLE kgsql_store.source_labels (
-    source_id INTEGER NOT NULL, name VARCHAR NOT NULL, label VARCHAR NOT NULL
+    source_id INTEGER NOT NULL,
+    name VARCHAR NOT NULL,
+    label VARCHAR NOT NULL,
+    labels_for VARCHAR DEFAULT 'any'  -- Or `entities` or `relations`, where both are numbered.
 );
 
 CREATE TABLE kgsql_store.skipped_rows (

@@ -9,7 +9,12 @@ LEFT JOIN kgsql_store.labels AS l ON l.name = e.name;
 CREATE VIEW kgsql_store.named_relations AS
 SELECT r.id, r.name, l.label, r.arity
 FROM kgsql_store.relations AS r
-LEFT JOIN kgsql_store.labels AS l ON l.name = r.name;
+LEFT JOIN (
+    SELECT name, arg_max(label, source_id) AS label
+    FROM kgsql_store.source_labels
+    WHERE labels_for <> 'entities' AND name IN (SELECT name FROM kgsql_store.relations)
+    GROUP BY name
+) AS l ON l.name = r.name;
 
 CREATE VIEW kgsql.triples AS
 SELECT

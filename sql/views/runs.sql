@@ -45,7 +45,7 @@ SELECT
     m.run_id, m.split, m.scorer, m.relation, m.metric, m.value, m.queries,
     l.label AS relation_label
 FROM kgsql_store.metrics AS m
-LEFT JOIN kgsql_store.labels AS l ON l.name = m.relation;
+LEFT JOIN kgsql_store.named_relations AS l ON l.name = m.relation;
 
 COMMENT ON VIEW kgsql.metrics IS 'Accuracy on held-out facts.';
 COMMENT ON COLUMN kgsql.metrics.run_id IS 'The training run. See kgsql.runs.';

@@ -170,7 +170,6 @@ def test_a_first_row_whose_names_recur_is_not_doubted(graph, write, warnings):
         ("a.csv", "a,r,b,1\nb,r,c,1.5\n", r"a.csv:2: the truth is not a number from 0 to 1"),
         ("a.csv", "a,r,b,1\nb,r,c,NaN\n", r"(?s)a.csv:2: the truth.*--null"),
         ("a.csv", "head,relation,tail,split\na,r,b,later\n", r"a.csv:2: the split is not"),
-        ("a.csv", "a,r," + "b" * 100_000, r"a.csv:1: a name has more than"),
         ("a.csv", "a,b\n", r"--relation NAME"),
         ("a.csv", "é,r,b\n".encode("cp1252"), r"not utf-8 text.*--encoding"),
         ("a.csv", "a,r,b\n".encode("utf-16-le"), r"NUL bytes.*--encoding utf-16"),

@@ -44,6 +44,55 @@ def test_a_syntax_error_names_its_line(graph, write):
         graph.load(write("a.nt", "<a:a> <a:r> <a:b> .\n<a:a> <a:r> b .\n"))
 
 
+@pytest.mark.parametrize(
+    ("name", "syntax"),
+    [
+        *((f"a.{suffix}", suffix) for suffix in ("nq", "trig", "rdf", "jsonld")),
+        *(
+            ("a.owl", "rdf"),
+            ("a.owl", "ttl"),
+            ("a.json", "jsonld"),
+            ("dump", "nt"),
+            ("a.xml", "rdf"),
+        ),
+    ],
+)
+def test_every_syntax_gives_the_same_graph(graph, write, name, syntax):
+    syntax = ox.RdfFormat.from_extension(syntax)
+    named = ox.NamedNode("a:graph") if syntax.supports_datasets else None
+    quads = [ox.Quad(*quad.triple, named) for quad in ox.parse(path=write("given.ttl", TURTLE))]
+    graph.load(write(name, ox.serialize(quads, format=syntax, prefixes={"e": "http://e/"})))
+    graph.export("triples", "out.nt")
+    assert canonical("out.nt") == canonical("given.ttl")
+
+
+def test_lines_that_do_not_parse_can_be_skipped(graph, write):
+    bad = ["<a:a> <a:r> <a:b c> .", '<a:a> <a:r> "open .', "<a:a> <a:r> <a:no-dot>"]
+    write("a.nt", "".join(f"{line}\n_:x <a:r> <a:{i}> .\n" for i, line in enumerate(bad)))
+    with pytest.raises(KgsqlError, match="--skip-ragged"):
+        graph.load("a.nt")
+    graph.load("a.nt", skip_ragged=True)
+    assert graph.facts("tail") == {("a:0",), ("a:1",), ("a:2",)}
+    assert len(graph.facts("head")) == 1
+    assert graph.rows("SELECT line, text FROM kgsql.skipped_rows") == [
+        *zip((1, 3, 5), bad, strict=True)
+    ]
+
+
+def test_blank_nodes_inside_triple_terms_belong_to_their_file(graph, write):
+    write("a.ttl", '<a:s> <a:says> <<( _:x <a:p> <<( [] <a:p> "_:x" )>> )>> . _:x <a:p> <a:o> .')
+    graph.load("a.ttl")
+    assert graph.load("a.ttl")["added"].item() == 0
+    (node, _), (_, term) = sorted(graph.facts("head, tail"))
+    assert term.startswith(f"<<( {node} <a:p> ")
+    assert term.endswith('"_:x" )>> )>>')
+
+
+def test_a_remote_context_is_not_fetched(graph, write):
+    with pytest.raises(KgsqlError, match="downloads nothing"):
+        graph.load(write("a.jsonld", '{"@context": "https://context.invalid/", "name": "x"}'))
+
+
 def test_a_very_long_literal_is_skipped_and_listed(graph, write):
     report = graph.load(write("a.nt", f'<a:a> <a:r> <a:b> .\n<a:a> <a:r> "{"x" * 100_000}" .\n'))
     assert report.select("read", "added", "skipped").rows() == [(2, 1, 1)]

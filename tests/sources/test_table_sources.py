@@ -85,6 +85,7 @@ def test_frames_of_each_library_load_alike(graph, frame):
         ({"table": "own.orders"}, "Its columns are: id, customer_id"),
         ({"table": "own.orders", "key": "id", "columns": ["note"]}, "--key id:customer"),
         ({"table": "own.orders", "key": "id:order", "columns": ["nte"]}, "has no column nte"),
+        ({"table": "postgresql://jo:hunter2@db/x"}, "^(?!.*hunter2).*Give the address first"),
         ({"query": "DELETE FROM own.orders"}, "one SELECT"),
         ({"query": "SELECT 1, 2, 3; DROP TABLE own.orders"}, "one SELECT"),
         ({"query": "WITH d AS (DELETE FROM own.orders RETURNING *) SELECT 1, 2, 3"}, "modifying"),
