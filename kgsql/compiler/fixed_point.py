@@ -20,6 +20,10 @@ TRANSITIVE = {
     Shape(Rule((Atom("r1", X, Y),), (Atom("r2", _A, Y), Atom("r3", X, _A)))): "r3",
 }
 _ONE_RELATION = "relations[1] = relations[2] AND relations[1] = relations[3]"
+_PARTLY_TRUE = (
+    "(SELECT head, relation, tail FROM kgsql_store.premise_facts\n"
+    "    UNION ALL SELECT head, relation, tail FROM kgsql_store.certain_facts)"
+)
 _WORD = 2**31  # A derivation is packed as rule_id * _WORD + via, so that `min` picks both.
 
 
@@ -57,7 +61,9 @@ class Part:
     most_matches: int
 
     def join(self) -> Join:
-        return premise_join(self.group.shape, self.rules, self.reads, None, sampled=False)
+        join = premise_join(self.group.shape, self.rules, self.reads, None, sampled=False)
+        join.denying = _PARTLY_TRUE
+        return join
 
 
 @dataclass(frozen=True)
@@ -80,7 +86,7 @@ class Round:
         shape, new = group.shape, self.counts if self.new is None else self.new
         variants = semi_naive(shape, "old", "new", "all")
         for ages in variants[:1] if self.new is None else variants:
-            places = [shape.rule.atoms.index(atom) for atom, _ in ages]
+            places = [shape.rule.all_atoms.index(atom) for atom, _ in ages]
             live = [
                 ids
                 for ids in group.relations
@@ -106,7 +112,8 @@ class Round:
         """
         age = "all" if self.new is None else age
         tests = [f"relation IN ({_listed(relations)})"]
-        known = f"SELECT head, relation, tail FROM kgsql_store.known WHERE truth = 1 AND {tests[0]}"
+        known = "SELECT head, relation, tail FROM kgsql_store.premise_facts "
+        known += f"WHERE truth = 1 AND {tests[0]}"
         if age != "all":
             tests.append(f"depth {'=' if age == 'new' else '<'} {self.depth - 1}")
         if steps_only:
@@ -126,9 +133,9 @@ class Round:
         concluded = "\nUNION ALL\n".join(map(_conclusions_sql, parts))
         relations = _listed(id for part in parts for id in part.concluded)
         settled = (
-            "(SELECT head, relation, tail FROM kgsql_store.facts\n"
-            f"    WHERE split = 'train' AND truth IN (0, 1) AND relation IN ({relations})\n"
-            "    UNION ALL SELECT head, relation, tail FROM kgsql_store.certain_facts\n"
+            "(SELECT head, relation, tail FROM kgsql_store.known_false\n"
+            f"    WHERE relation IN ({relations})\n"
+            "    UNION ALL SELECT head, relation, tail FROM kgsql_store.sure_facts\n"
             f"    WHERE relation IN ({relations}))"
         )
         drawn = f"WHERE head % {one_head_in} = 0 " if one_head_in > 1 else ""

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from kgsql.compiler.comparisons import comparison_sql, value_alias
 from kgsql.compiler.shapes import Shape, slot_place
 from kgsql.logic.tree import Atom, Constant, Term, Variable
 from kgsql.store.database import Store, quote_text
@@ -71,7 +72,7 @@ class Join:
         self.columns: dict[Term, str] = dict((bound or {}).items())
         self.lines = [f"FROM {rules} AS rule"]
         self.conditions: list[str] = []
-        self._unequal = list(shape.rule.unequal)
+        self.denying = "kgsql_store.sure_facts"  # A match ends where these hold a negated atom.
 
     def add(self, atom: Atom, table: str) -> "Join":
         """Match the atom against a table with the columns head, relation and tail."""
@@ -91,10 +92,12 @@ class Join:
         return self
 
     def alias(self, atom: Atom) -> str:
-        """`p1`, `p2`, ... for the premises, and `c1`, ... for the conclusions."""
+        """`p1`, `p2`, ... for premises, `c1`, ... for conclusions, and `n1`, ... under `not`."""
         rule = self.shape.rule
         if atom in rule.premises:
             return f"p{rule.premises.index(atom) + 1}"
+        if atom in rule.negated:
+            return f"n{rule.negated.index(atom) + 1}"
         return f"c{rule.conclusions.index(atom) + 1}"
 
     def is_bound(self, term: Term) -> bool:
@@ -118,15 +121,34 @@ class Join:
         entities = ", ".join(self.term(variable) for variable in variables)
         return f"[{entities}]" if entities else "CAST([] AS INTEGER[])"
 
-    def select(self, columns: str) -> str:
-        unequal = [
+    def select(self, columns: str, *, tested: bool = True) -> str:
+        """With every test whose variables are bound. If not `tested`, only with those of `!=`."""
+        rule, lines = self.shape.rule, list(self.lines)
+        conditions = self.conditions + [
             f"{self.term(left)} <> {self.term(right)}"
-            for left, right in self._unequal
+            for left, right in rule.unequal
             if self.is_bound(left) and self.is_bound(right)
         ]
-        conditions = self.conditions + unequal
+        if tested:
+            comparisons = [c for c in rule.comparisons if all(map(self.is_bound, c.variables))]
+            for variable in dict.fromkeys(v for each in comparisons for v in each.variables):
+                alias, entity = value_alias(variable), self.term(variable)
+                lines.append(
+                    f"JOIN kgsql_store.compared_values AS {alias} ON {alias}.id = {entity}"
+                )
+            conditions += [*map(comparison_sql, comparisons), *self._negations()]
         where = ["WHERE " + "\n  AND ".join(conditions)] if conditions else []
-        return "\n".join([f"SELECT {columns}", *self.lines, *where])
+        return "\n".join([f"SELECT {columns}", *lines, *where])
+
+    def _negations(self) -> Iterator[str]:
+        variables = self.shape.rule.variables
+        for atom in self.shape.rule.negated:
+            if all(self.is_bound(term) for term in atom.terms if term in variables):
+                head, tail = (
+                    self.term(term) if term and self.is_bound(term) else None
+                    for term in (atom.head, atom.tail)
+                )
+                yield f"NOT {contains(self.denying, (head, f'rule.{atom.relation}', tail))}"
 
 
 def triple_columns(triple: tuple[str, str, str]) -> str:

@@ -50,7 +50,7 @@ class Program:
         used = f"relation IN (SELECT unnest(relations) FROM kgsql_store.rules WHERE {self.where})"
         return (
             "SELECT head, relation, tail, 0 AS round, truth = 1 AS sure\n"
-            f"FROM kgsql_store.known\nWHERE {used}\nUNION ALL\n"
+            f"FROM kgsql_store.premise_facts\nWHERE {used}\nUNION ALL\n"
             f"SELECT head, relation, tail, 0, true FROM kgsql_store.certain_facts\nWHERE {used}"
         )
 

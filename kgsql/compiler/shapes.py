@@ -10,7 +10,7 @@ from kgsql.logic.tree import Atom, Constant, Rule, Term, Variable
 
 X, Y = Variable("X"), Variable("Y")
 _VARIABLE_NAMES = ["X", "Y", *"ABCDEFGHIJKLMNOPQRSTUVW", *(f"Z{n}" for n in range(1, 9))]
-_SLOT = re.compile(r"\b[rc]\d+\b")
+_SLOT_OR_TEXT = re.compile(r'("(?:[^"\\]|\\.)*"|\b[rc]\d+\b)')
 
 
 def slot_place(slot: str) -> tuple[str, int]:
@@ -32,16 +32,12 @@ class Shape:
         ends = min(2, sum(variable in concluded for variable in rule.variables) or 2)
         names = _VARIABLE_NAMES[:ends] + _VARIABLE_NAMES[2:]
         slots: dict[Term, Term] = dict(zip(rule.variables, map(Variable, names), strict=False))
-        constants = _constants(rule)
-        slots |= {constant: Constant(f"c{n}") for n, constant in enumerate(constants, 1)}
-        atoms = tuple(
-            Atom(f"r{n}", slots[atom.head], atom.tail and slots[atom.tail])
-            for n, atom in enumerate(rule.atoms, 1)
-        )
-        count = len(rule.conclusions)
-        unequal = tuple((slots[left], slots[right]) for left, right in rule.unequal)
-        shape = Shape(Rule(atoms[:count], atoms[count:], unequal))
-        return shape, [atom.relation for atom in rule.atoms], [term.name for term in constants]
+        slots |= {constant: Constant(f"c{n}") for n, constant in enumerate(rule.constants, 1)}
+        free = [term for atom in rule.negated for term in atom.terms if term not in slots]
+        slots |= {term: Variable(f"_{n}") for n, term in enumerate(free, 1)}
+        relations = [atom.relation for atom in rule.all_atoms]
+        shape = Shape(rule.renamed([f"r{n + 1}" for n in range(len(relations))], slots))
+        return shape, relations, [term.name for term in rule.constants]
 
     @staticmethod
     @functools.cache
@@ -67,7 +63,7 @@ class Shape:
 
     @property
     def constants(self) -> tuple[Constant, ...]:
-        return _constants(self.rule)
+        return self.rule.constants
 
     @property
     def inner_variables(self) -> list[Variable]:
@@ -78,21 +74,21 @@ class Shape:
     @property
     def is_definite(self) -> bool:
         """Whether sure premises always make one fact sure, if the rule is certain."""
-        return len(self.rule.conclusions) == 1
+        return len(self.rule.conclusions) == 1 and not self.rule.negated
 
     @property
     def slots(self) -> list[str]:
         """The columns of a table of rules of this shape."""
-        return [atom.relation for atom in self.rule.atoms] + [c.name for c in self.constants]
+        return [atom.relation for atom in self.rule.all_atoms] + [c.name for c in self.constants]
 
     @property
     def body_slots(self) -> list[str]:
         """Those that decide where a rule matches: all but the relations that it concludes."""
         return self.slots[len(self.rule.conclusions) :]
 
-    def template(self) -> tuple[str, list[str]]:
-        """The text with `{}` for each slot, and the slots in that order."""
-        return _SLOT.sub("{}", self.text), _SLOT.findall(self.text)
+    def pieces(self) -> list[tuple[str, bool]]:
+        """The text in pieces, each with whether it is a slot."""
+        return [(piece, piece in self.slots) for piece in _SLOT_OR_TEXT.split(self.text) if piece]
 
     def positions(self, atoms: tuple[Atom, ...]) -> list[dict[str, int]]:
         """The atoms as positions in `relations` and in `bindings || constants || [0]`."""
@@ -100,7 +96,7 @@ class Shape:
         return [
             {
                 "head": terms.index(atom.head) + 1,
-                "relation": self.rule.atoms.index(atom) + 1,
+                "relation": self.rule.all_atoms.index(atom) + 1,
                 "tail": terms.index(atom.tail) + 1,
             }
             for atom in atoms
@@ -108,6 +104,8 @@ class Shape:
 
     def as_path(self) -> tuple[tuple[bool, ...], bool] | None:
         """The arguments with which `path` gives this shape, if there are any."""
+        if self.rule.negated or self.rule.comparisons:
+            return None
         inverses, at = [], X
         for atom in self.rule.premises:
             inverses.append(atom.head != at)
@@ -118,9 +116,3 @@ class Shape:
         if (path.conclusions, path.premises) == (self.rule.conclusions, self.rule.premises):
             return (tuple(inverses), distinct) if same_unequal else None
         return None
-
-
-def _constants(rule: Rule) -> tuple[Constant, ...]:
-    terms = [term for atom in rule.atoms for term in atom.terms]
-    terms += [term for pair in rule.unequal for term in pair]
-    return tuple(dict.fromkeys(term for term in terms if isinstance(term, Constant)))

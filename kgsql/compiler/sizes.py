@@ -38,6 +38,8 @@ def premise_join(
     """
     join = Join(shape, rules)
     premises = _reads(shape, facts)[:atoms]
+    if sampled:  # Statistics are of the known facts alone.
+        join.denying = "kgsql_store.premise_facts"
     if sampled and premises and shape.rule.variables:
         (first, table), *premises = premises
         # Thinning a relation once spares each of its rules from rejecting the same facts.
@@ -78,7 +80,9 @@ def size_steps(
         )
         size = "sum(next.degree) / rule.stride" if sampled and not done else "sum(next.degree)"
         step = f"{name}_premise_{done + 1}"
-        steps[step] = join.select(f"{columns}, {size} AS size") + f"\nGROUP BY {columns}"
+        steps[step] = (
+            join.select(f"{columns}, {size} AS size", tested=False) + f"\nGROUP BY {columns}"
+        )
         rules = f"(SELECT * FROM {step} WHERE size <= {limit})"
     if len(steps) == 1:
         return {name: steps[step]}

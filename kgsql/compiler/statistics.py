@@ -68,7 +68,8 @@ def _constraint_statistics_sql(shape: Shape, bodies: str, rules: str, facts: str
     steps = {
         "matches": _matches_sql(shape, bodies, facts, _variables(join_order(shape)[0])),
         "broken": "SELECT body, count(*) AS facts FROM matches GROUP BY body",
-        "tested": first.select("rule.rule_id AS body, count(*) AS facts") + "\nGROUP BY 1",
+        "tested": first.select("rule.rule_id AS body, count(*) AS facts", tested=False)
+        + "\nGROUP BY 1",
         "counts AS MATERIALIZED": (
             "SELECT rule_id, tested.facts AS facts, coalesce(broken.facts, 0) AS broken\n"
             f"FROM {rules} JOIN tested USING (body) LEFT JOIN broken USING (body)"

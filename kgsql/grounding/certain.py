@@ -10,29 +10,55 @@ from kgsql.compiler.fixed_point import Part, Round, RuleGroup, sizes_sql
 from kgsql.compiler.joins import Join, rules_sql, triple_columns
 from kgsql.compiler.shapes import Shape
 from kgsql.errors import KgsqlError
-from kgsql.rules.catalog import by_shapes, shapes_where
+from kgsql.logic.strata import Dependencies
+from kgsql.rules.catalog import by_shapes, dependencies, shapes_where
+from kgsql.rules.kinds import USER_RULE
 from kgsql.store.database import Store
 
 MOST_SHORTCUTS = 20_000  # Facts. A round of fewer costs less than the statement that runs it.
 MATCHES_IN_A_SAMPLE = 2_000_000
 
 _REASONS = (
-    "(SELECT head, relation, tail, 0 AS depth FROM kgsql_store.known\n"
+    "(SELECT head, relation, tail, 0 AS depth FROM kgsql_store.premise_facts\n"
     "    UNION ALL SELECT head, relation, tail, depth FROM kgsql_store.certain_facts)"
 )
 
 
-def strata(store: Store, where: str) -> list[list[RuleGroup]]:
+def strata(store: Store, engine: Engine, where: str) -> list[list[RuleGroup]]:
     """The certain rules of one conclusion, in the order in which they can run."""
-    where = f"certain AND {where}"
+    conditions = [f"certain AND {where}"]
+    if graph := dependencies(store):
+        levels = graph.levels({})
+        for rule_id in _unsure_of_absence(store, engine, graph):
+            del levels[rule_id]
+        conditions = [
+            f"{conditions[0]} AND rule_id IN ({', '.join(str(id) for id in ids)})"
+            for level in sorted(set(levels.values()))
+            for ids in [[id for id in levels if levels[id] == level]]
+        ]
+    return [groups for where in conditions if (groups := _groups(store, where))]
+
+
+def _groups(store: Store, where: str) -> list[RuleGroup]:
     rules = store.frame(f"SELECT shape, relations FROM kgsql_store.rules WHERE {where} ORDER BY 1")
-    groups = [
+    return [
         group
         for batch in by_shapes(rules)
         if len(batch.shape.rule.conclusions) == 1
         for group in RuleGroup.split(batch.shape, where, batch.rules["relations"].to_list())
     ]
-    return [groups] if groups else []
+
+
+def _unsure_of_absence(store: Store, engine: Engine, graph: Dependencies) -> set[int]:
+    """Rules that negate what may hold in part. Their conclusions are likely at most."""
+    partly = engine.frame("SELECT DISTINCT relation FROM kgsql_store.known WHERE truth < 1")
+    unsure = store.rows(
+        f"SELECT rule_id FROM kgsql_store.rules JOIN kgsql_store.shapes USING (shape) "
+        f"WHERE {USER_RULE} AND (NOT certain OR len(conclusions) > 1 "
+        f"OR list_has_any(relations[len(conclusions) + 1:], {partly['relation'].to_list()}))"
+    )
+    soft = graph.downstream(id for (id,) in unsure)
+    return {id for id, rule in graph.rules.items() if rule.negated and graph.negated_by(id, soft)}
 
 
 def derive(store: Store, where: str, limit: int) -> None:
@@ -54,9 +80,9 @@ def run_to_fixed_point(
     store: Store, engine: Engine, append: Callable[[str], None], where: str, limit: int
 ) -> int:
     """Append each round's facts to the engine's `derived_facts`, and return their number."""
-    if not (ordered := strata(store, where)):
+    if not (ordered := strata(store, engine, where)):
         return 0
-    counts = _counts(engine, "kgsql_store.known WHERE truth = 1")
+    counts = _counts(engine, "kgsql_store.premise_facts WHERE truth = 1")
     depth = derived = 0
     for groups in ordered:
         new, spare = None, MOST_SHORTCUTS
@@ -88,7 +114,7 @@ def shown_sql(store: Store, where: str) -> list[str]:
         "-- A round of the certain rules. `ground` repeats it until it adds no fact, with one\n"
         "-- premise at a time held to the facts of the round before.\n"
         f"INSERT INTO kgsql_store.derived_facts\n{round.new_facts_sql(round.parts())}"
-        for n, groups in enumerate(strata(store, where))
+        for n, groups in enumerate(strata(store, store, where))
         for round in [Round(groups, depth + n, relations)]
     ]
 

@@ -83,7 +83,9 @@ class Overflow:
         places = [
             f"SELECT {end} AS id, count(*) AS facts FROM hub_facts "
             f"WHERE relation = {relation} GROUP BY {end}"
-            for atom, relation in zip(premises, relations[-len(premises) :], strict=True)
+            for atom, relation in zip(
+                premises, relations[len(shape.rule.conclusions) :], strict=False
+            )
             for end, term in zip(("head", "tail"), atom.terms, strict=False)
             if terms.count(term) > 1
         ]

@@ -12,6 +12,7 @@ from kgsql.compiler.joins import FREE_JOIN_ORDER, KEEP_JOIN_ORDER, written_join_
 from kgsql.compiler.rounds import TOO_MANY_FORMULAS, Program
 from kgsql.compiler.shapes import Shape
 from kgsql.grounding import certain
+from kgsql.grounding.violations import record_violations
 from kgsql.rules.catalog import shapes_where
 from kgsql.rules.kinds import CONSTRAINT, MEASURED, USER_RULE
 from kgsql.rules.listing import with_ids
@@ -84,6 +85,7 @@ def ground(store: Store, program: Program, rounds: int) -> None:
             certain.derive(store, program.where, program.max_formulas)
             for statement in statements(program, rounds):
                 store.run(statement)
+            record_violations(store)
     except duckdb.InvalidInputException as error:
         refusal = re.search(rf"{TOO_MANY_FORMULAS} (\d+)", str(error))
         if not refusal:

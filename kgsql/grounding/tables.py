@@ -13,14 +13,18 @@ from kgsql.store.database import Store
 from kgsql.store.spool import Spool
 
 PADDING = 2  # Atom 0 is false and atom 1 is true.
+_ATOMS = (
+    "SELECT head, relation, tail, position FROM kgsql_atoms "
+    "UNION ALL SELECT *, 1 FROM kgsql_store.value_facts"
+)
 
 
-def formula_join(shape: Shape, rules: str = "kgsql_store.rules") -> Join:
+def formula_join(shape: Shape, rules: str = "kgsql_store.rules", where: str = "grounded") -> Join:
     """The stored formulas of one shape, with every variable bound."""
     variables = enumerate(shape.rule.variables, 1)
     join = Join(
         shape,
-        f"({rules_sql(shape, 'grounded', rules)})",
+        f"({rules_sql(shape, where, rules)})",
         {variable: f"formula.bindings[{n}]" for n, variable in variables},
     )
     join.lines.append("JOIN kgsql_store.formulas AS formula ON formula.rule_id = rule.rule_id")
@@ -28,11 +32,16 @@ def formula_join(shape: Shape, rules: str = "kgsql_store.rules") -> Join:
 
 
 def numbered_formulas(store: Store, atoms: pl.DataFrame, rules: pl.DataFrame) -> Spool:
-    """`rule`, `premises` and `conclusions` of each formula, as positions in the two frames."""
+    """`rule`, `premises` and `conclusions` of each formula, as positions in the two frames.
+
+    Since `not p` has the truth 1 - p, a negated atom counts as one more conclusion.
+    """
     shapes = shapes_where(store, "grounded")
     widths = {
         "premises": max((len(shape.rule.premises) for shape in shapes), default=1),
-        "conclusions": max([1, *(len(shape.rule.conclusions) for shape in shapes)]),
+        "conclusions": max(
+            [1, *(len(shape.rule.conclusions + shape.rule.exceptions) for shape in shapes)]
+        ),
     }
     nothing = ", ".join(f"NULL::INTEGER[{width}] AS {name}" for name, width in widths.items())
     selects = [f"SELECT NULL::INTEGER AS rule, {nothing} WHERE false"]
@@ -43,9 +52,16 @@ def numbered_formulas(store: Store, atoms: pl.DataFrame, rules: pl.DataFrame) ->
             join.add(atom, "atoms")
             if len(atom.terms) == 1:
                 join.lines[-1] += f" AND {join.alias(atom)}.tail = 0"
+        for atom in shape.rule.exceptions:
+            join.add(atom, "atoms")
+            join.lines[-1] = f"LEFT {join.lines[-1]}"
         columns = ["numbered.position"]
         for side, padding in (("premises", "1"), ("conclusions", "0")):
             positions = [f"{join.alias(atom)}.position" for atom in getattr(shape.rule, side)]
+            if side == "conclusions":
+                positions += [
+                    f"coalesce({join.alias(a)}.position, 0)" for a in shape.rule.exceptions
+                ]
             positions += [padding] * (widths[side] - len(positions))
             columns.append(f"array_value({', '.join(positions)})")
         selects.append(join.select(", ".join(columns)))
@@ -66,9 +82,7 @@ def numbered_formulas(store: Store, atoms: pl.DataFrame, rules: pl.DataFrame) ->
     ):
         formulas = "\nUNION ALL\n".join(selects)
         # The order makes training repeat exactly.
-        return Spool(
-            store, f"WITH atoms AS MATERIALIZED (FROM kgsql_atoms) FROM ({formulas}) ORDER BY ALL"
-        )
+        return Spool(store, f"WITH atoms AS MATERIALIZED ({_ATOMS}) FROM ({formulas}) ORDER BY ALL")
 
 
 def first_formulas(shape: Shape) -> Iterator[tuple[Atom, Join]]:

@@ -8,6 +8,7 @@ import polars as pl
 from kgsql.compiler.orientation import orient
 from kgsql.compiler.shapes import Shape, slot_place
 from kgsql.logic.printer import print_constant, print_relation
+from kgsql.logic.strata import Dependencies
 from kgsql.rules.kinds import MEASURED, MINED, USER_RULE
 from kgsql.rules.weights import STEEPNESS
 from kgsql.store.database import Store
@@ -58,6 +59,16 @@ def shapes_where(store: Store, where: str) -> list[Shape]:
     return [Shape.parse(text) for (text,) in texts]
 
 
+def dependencies(store: Store) -> Dependencies | None:
+    """How the user's rules depend on each other, if any of them has `not`."""
+    if not any(shape.rule.negated for shape in shapes_where(store, USER_RULE)):
+        return None
+    from kgsql.logic.parser import parse_rule
+
+    rules = store.rows(f"SELECT rule_id, rule FROM kgsql_store.rules WHERE {USER_RULE}")
+    return Dependencies({rule_id: parse_rule(text) for rule_id, text in rules})
+
+
 def spell(store: Store, batches: Iterable[RuleBatch]) -> pl.DataFrame:
     """All the rules in one frame, each with its `shape` and its text in `rule`."""
     batches = list(batches)
@@ -81,8 +92,8 @@ def spell(store: Store, batches: Iterable[RuleBatch]) -> pl.DataFrame:
 
     frames = []
     for batch in batches:
-        template, slots = batch.shape.template()
-        text = pl.format(template, *map(name_in, slots))
+        pieces = batch.shape.pieces()
+        text = pl.concat_str(name_in(p) if is_slot else pl.lit(p) for p, is_slot in pieces)
         frames.append(batch.rules.with_columns(rule=text, shape=pl.lit(batch.shape.text)))
     return pl.concat(frames, how="diagonal_relaxed")
 
@@ -100,11 +111,14 @@ def insert(store: Store, rules: pl.DataFrame) -> pl.Series:
             "shape": shape.text,
             "conclusions": shape.positions(shape.rule.conclusions),
             "premises": shape.positions(shape.rule.premises),
+            "negated": shape.positions(shape.rule.exceptions),
         }
         for shape in shapes_where(store, "shape NOT IN (SELECT shape FROM kgsql_store.shapes)")
     ]
     atoms = pl.List(pl.Struct(dict.fromkeys(("head", "relation", "tail"), pl.Int32)))
-    schema = pl.Schema({"shape": pl.String(), "conclusions": atoms, "premises": atoms})
+    schema = pl.Schema(
+        {"shape": pl.String(), "conclusions": atoms, "premises": atoms, "negated": atoms}
+    )
     store.insert("shapes", pl.DataFrame(shapes, schema))
     return ids["rule_id"]
 

@@ -59,7 +59,8 @@ def _unquoted_constants(store: Store, statements: Iterable[Statement]) -> list[s
     used_once: dict[str, Statement] = {}
     for statement in statements:
         rule = statement.rule
-        uses = Counter(term for atom in rule.atoms for term in atom.terms)
+        uses = Counter(term for atom in rule.all_atoms for term in atom.terms)
+        uses.update(term for each in rule.comparisons for term in each.variables)
         uses.update(term for pair in rule.unequal for term in pair)
         for term, count in uses.items():
             if count == 1 and isinstance(term, Variable) and not term.anonymous:
@@ -78,12 +79,12 @@ def _unquoted_constants(store: Store, statements: Iterable[Statement]) -> list[s
 def _misspelt_relations(store: Store, statements: Iterable[Statement]) -> list[str]:
     with_facts = store.rows(
         "SELECT name FROM kgsql_store.relations "
-        "WHERE id IN (SELECT relation FROM kgsql_store.known) ORDER BY name"
+        "WHERE id IN (SELECT relation FROM kgsql_store.premise_facts) ORDER BY name"
     )
     spellings = {name.casefold(): name for (name,) in with_facts}
     places: dict[str, str] = {}
     for statement in statements:
-        for atom in statement.rule.atoms:
+        for atom in statement.rule.all_atoms:
             places.setdefault(atom.relation, statement.place)
     return [
         f"{places[name]}: the relation {name} has no facts. Did you mean {spellings[close]}?"

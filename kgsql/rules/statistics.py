@@ -148,7 +148,7 @@ def query_rules(
     """Run SQL that reads frames of oriented rules, and the known `facts` of their relations."""
     slots = (column for frame in rules.values() for column in frame.select(r"^r\d+$"))
     used = ", ".join(map(str, pl.concat(slots).unique().sort()))
-    both_ways = f"(\n{indented(both_ways_sql('kgsql_store.known', used))}\n) AS fact"
+    both_ways = f"(\n{indented(both_ways_sql('kgsql_store.premise_facts', used))}\n) AS fact"
     facts = f"SELECT fact.*, 0 AS lot FROM {both_ways}"
     if any((frame["stride"] > 1).any() for frame in rules.values()):
         facts = f"SELECT fact.*, lot FROM {both_ways} JOIN kgsql_store.lots ON id = fact.head"

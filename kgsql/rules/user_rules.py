@@ -15,6 +15,7 @@ from kgsql.rules.catalog import IDS, RuleBatch
 from kgsql.rules.kinds import MEASURED_ORIGINS, MINED
 from kgsql.rules.listing import figures_are_current, with_ids
 from kgsql.rules.statistics import STATISTICS, measure, relation_sizes, with_ratios
+from kgsql.rules.values import prepare_values
 from kgsql.rules.weights import CERTAIN_WEIGHT, TRUSTED_WEIGHT
 from kgsql.store.database import Store
 from kgsql.store.digests import digest_of
@@ -49,8 +50,11 @@ def add(store: Store, statements: Sequence[Statement], origin: str) -> list[int]
             "DELETE FROM kgsql_store.taken_rules WHERE rule IN (SELECT rule FROM kgsql_taken)"
         )
     store.insert("taken_rules", taken.with_columns(dropped=False))
+    added = {id: statements[n] for id, n in zip(ids, rules["position"], strict=True)}
+    if graph := catalog.dependencies(store):
+        graph.levels({rule_id: statement.place for rule_id, statement in added.items()})
     remeasure(store, "support IS NULL")
-    lint.report(store, {id: statements[n] for id, n in zip(ids, rules["position"], strict=True)})
+    lint.report(store, added)
     catalog.record_digest(store)
     return ids.to_list()
 
@@ -88,6 +92,7 @@ def remeasure(store: Store, where: str, engine: Engine | None = None) -> None:
     accept_figures(store)
     if rules.is_empty():
         return
+    prepare_values(store)
     engine = engine or store
     sizes = relation_sizes(engine)
     with written_join_order(store):
@@ -127,7 +132,7 @@ def _delete(store: Store, ids: pl.Series) -> None:
 def _encoded(store: Store, statements: Sequence[Statement], origin: str) -> pl.DataFrame:
     """The statements as rows of the rule table, with the `position` of each."""
     shapes, relations, constants = zip(*(Shape.of(s.rule) for s in statements), strict=True)
-    arities = {(a.relation, len(a.terms)) for s in statements for a in s.rule.atoms}
+    arities = {(a.relation, len(a.terms)) for s in statements for a in s.rule.all_atoms}
     names = {
         "relations": pl.DataFrame(list(arities), ["name", "arity"], orient="row"),
         "entities": pl.Series("name", constants, pl.List(pl.String)).explode().to_frame(),

@@ -41,8 +41,9 @@ def read_facts(engine: SparkEngine, store: Store, table: str) -> str:
         LEFT JOIN kgsql_store.entities AS tails ON tails.name = fact.tail
     """
     engine.keep("facts", engine.query(facts).sortWithinPartitions("relation"))
-    for name, test in (("known", "truth > 0"), ("known_false", "truth = 0")):
-        engine.define(name, engine.query(f"SELECT * FROM kgsql_store.facts WHERE {test}"))
+    for name, test in (("known", "> 0"), ("premise_facts", "> 0"), ("known_false", "= 0")):
+        engine.define(name, engine.query(f"SELECT * FROM kgsql_store.facts WHERE truth {test}"))
+    engine.define("compared_values", engine.session.sql(read_sql("spark/compared_values")))
     digest = functions.bit_xor(functions.xxhash64(*TRIPLE, "truth"))
     return str(engine.query("SELECT * FROM kgsql_store.named_facts").select(digest).head()[0])
 

@@ -8,9 +8,12 @@ from typing import Any
 
 import polars as pl
 
+from kgsql.compiler.joins import written_join_order
 from kgsql.errors import KgsqlError
+from kgsql.grounding.violations import record_violations
 from kgsql.progress import log
 from kgsql.rules import user_rules
+from kgsql.rules.values import prepare_values
 from kgsql.sources import catalog, loading
 from kgsql.sources.options import ReadOptions
 from kgsql.sources.source import find_sources
@@ -42,6 +45,9 @@ def fetch(database: Database, folder: Path) -> dict[str, Any]:
         _load_facts(store, store.frame(f"FROM {tables['facts']}"))
         store.clear("formulas", "derived_facts", "unlikely_facts")
         store.run(read_sql("spark/fetch").format(**tables))
+        prepare_values(store)
+        with written_join_order(store):
+            record_violations(store)
         user_rules.accept_figures(store)
         settings = stages.load_settings(store).changed(manifest["settings"])
         if (mining := stages.detail_of(store, "mine")).get("spark_facts") == manifest["facts"]:

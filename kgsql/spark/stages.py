@@ -167,6 +167,8 @@ def _keep_derived_facts(engine: SparkEngine, rows_sql: str, mode: str) -> None:
     engine.keep("derived_facts", engine.query(rows_sql), mode)
     certain_facts = engine.query("SELECT * FROM kgsql_store.derived_facts WHERE round = 0")
     engine.define("certain_facts", certain_facts)
+    sure = engine.query("SELECT head, relation, tail FROM kgsql_store.known WHERE truth = 1")
+    engine.define("sure_facts", sure.union(certain_facts.select(sure.columns)))
 
 
 def _publish(store: Store, engine: SparkEngine, settings: Settings) -> None:

@@ -71,7 +71,8 @@ CREATE TABLE kgsql_store.taken_rules (
 CREATE TABLE kgsql_store.shapes (
     shape VARCHAR NOT NULL,
     conclusions STRUCT(head INTEGER, relation INTEGER, tail INTEGER)[] NOT NULL,
-    premises STRUCT(head INTEGER, relation INTEGER, tail INTEGER)[] NOT NULL
+    premises STRUCT(head INTEGER, relation INTEGER, tail INTEGER)[] NOT NULL,
+    negated STRUCT(head INTEGER, relation INTEGER, tail INTEGER)[] DEFAULT []  -- Those without `_`.
 );
 
 -- `bindings` holds the entity of each variable, in the order of their first use in the rule.

@@ -9,25 +9,12 @@ CREATE TABLE kgsql_store.source_values (
     date TIMESTAMP
 );
 
--- Every known value, once: those of the sources, and the RDF literals among the known facts.
-CREATE VIEW kgsql_store.entity_values AS
-WITH literals AS (
-    SELECT
-        id,
-        -- The quoted part of an N-Triples literal is also a JSON string.
-        try(regexp_extract(name, '^".*"')::JSON ->> '$') AS text,
-        regexp_extract(name, '"\^\^<http://www.w3.org/2001/XMLSchema#(\w+)>$', 1) AS datatype
-    FROM kgsql_store.entities
-    WHERE name ^@ '"' AND regexp_matches(name, '"(@[\w-]+|\^\^<[^"]*>)?$')
-)
-SELECT entity, attribute, text, number, date FROM kgsql_store.source_values
-UNION
+-- Each entity's name as a value. That of an RDF literal is its quoted part.
+CREATE VIEW kgsql_store.name_values AS
 SELECT
-    known.head,
-    known.relation,
-    text,
+    id, is_literal, text,
     CASE WHEN regexp_full_match(text, '[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?')
-        THEN try_cast(text AS DOUBLE) END,
+        THEN try_cast(text AS DOUBLE) END AS number,
     CASE
         WHEN datatype = 'gYear' THEN try_cast(text || '-01-01' AS TIMESTAMP)
         WHEN datatype = 'gYearMonth' THEN try_cast(text || '-01' AS TIMESTAMP)
@@ -35,10 +22,25 @@ SELECT
             THEN make_timestamp(epoch_us(try_cast(text AS TIMESTAMPTZ)))
         WHEN regexp_matches(text, '^-?\d{4}-\d\d-\d\d')
             THEN try_cast(regexp_replace(text, '^(-?[\d-]{10})(Z|[+-]\d\d:\d\d)$', '\1') AS TIMESTAMP)
-    END
+    END AS date
+FROM (
+    SELECT
+        id,
+        name ^@ '"' AND regexp_matches(name, '"(@[\w-]+|\^\^<[^"]*>)?$') AS is_literal,
+        -- The quoted part of an N-Triples literal is also a JSON string.
+        if(is_literal, try(regexp_extract(name, '^".*"')::JSON ->> '$'), name) AS text,
+        regexp_extract(name, '"\^\^<http://www.w3.org/2001/XMLSchema#(\w+)>$', 1) AS datatype
+    FROM kgsql_store.entities
+);
+
+-- Every known value, once: those of the sources, and the RDF literals among the known facts.
+CREATE VIEW kgsql_store.entity_values AS
+SELECT entity, attribute, text, number, date FROM kgsql_store.source_values
+UNION
+SELECT known.head, known.relation, text, number, date
 FROM kgsql_store.known
-JOIN literals ON literals.id = known.tail
-WHERE text IS NOT NULL;
+JOIN kgsql_store.name_values AS literals ON literals.id = known.tail
+WHERE is_literal AND text IS NOT NULL;
 
 -- How each column of a table was read. A link or a category gives facts of `relation`, whose tails
 -- have `tail_type`. Text, a number or a date gives values of it. A part of the key may give neither.

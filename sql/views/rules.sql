@@ -42,7 +42,7 @@ COMMENT ON COLUMN kgsql.rules.is_constraint IS 'True if it has no conclusion.';
 
 CREATE VIEW kgsql_store.slotted_formulas AS
 SELECT
-    f.rowid AS formula, f.rule_id, f.round, r.relations, s.premises, s.conclusions,
+    f.rowid AS formula, f.rule_id, f.round, r.relations, s.premises, s.conclusions, s.negated,
     f.bindings || r.constants || [0] AS slots
 FROM kgsql_store.formulas AS f
 JOIN kgsql_store.rules AS r ON r.rule_id = f.rule_id
@@ -80,7 +80,12 @@ CREATE VIEW kgsql_store.formula_atoms AS
 SELECT
     a.formula, a.rule_id, a.round, a.in_constraint, a.is_premise,
     stated.truth AS stated_truth,
-    coalesce(stated.truth, derived.truth) AS truth
+    CASE
+        WHEN stated.truth IS NOT NULL THEN stated.truth
+        WHEN grounded.round = 0 THEN 1
+        WHEN grounded.round IS NULL THEN 0  -- Under `not`, and nothing speaks for it.
+        ELSE derived.truth
+    END AS truth
 FROM (
     SELECT
         formula, rule_id, round,
@@ -89,14 +94,16 @@ FROM (
     FROM (
         SELECT
             *,
-            unnest(premises || conclusions) AS atom,
-            unnest(range(1, len(premises) + len(conclusions) + 1)) AS position
+            unnest(premises || conclusions || negated) AS atom,
+            unnest(range(1, len(premises) + len(conclusions) + len(negated) + 1)) AS position
         FROM kgsql_store.slotted_formulas
     )
 ) AS a
 LEFT JOIN (
     SELECT head, relation, tail, truth FROM kgsql_store.facts WHERE split = 'train'
+    UNION ALL SELECT head, relation, tail, 1 FROM kgsql_store.value_facts
 ) AS stated USING (head, relation, tail)
+LEFT JOIN kgsql_store.derived_facts AS grounded USING (head, relation, tail)
 LEFT JOIN kgsql_store.derived_truths AS derived USING (head, relation, tail);
 
 CREATE VIEW kgsql.formulas AS
@@ -140,19 +147,26 @@ COMMENT ON COLUMN kgsql.derived_facts.tail_label IS 'Display name of the tail, i
 
 -- A symmetric constraint matches the same facts in two orders, which is one violation.
 CREATE VIEW kgsql.violations AS
-SELECT f.rule_id, min(f.premises) AS premises, r.rule
+SELECT f.rule_id, min(f.premises) AS premises, r.rule, any_value(f.conclusions) AS derived
 FROM kgsql_store.named_formulas AS f
 JOIN kgsql_store.rules AS r ON r.rule_id = f.rule_id
 WHERE len(f.conclusions) = 0 AND f.formula IN (
     SELECT formula
     FROM kgsql_store.formula_atoms
-    WHERE round = 1 AND in_constraint
+    WHERE round = 1 AND in_constraint AND is_premise
     GROUP BY formula
     HAVING bool_and(coalesce(stated_truth, 0) > 0)
 )
-GROUP BY f.rule_id, r.rule, list_sort(f.premises);
+GROUP BY f.rule_id, r.rule, list_sort(f.premises)
+UNION ALL
+SELECT v.rule_id, v.premises, r.rule, v.derived
+FROM kgsql_store.derived_violations AS v
+JOIN kgsql_store.rules AS r ON r.rule_id = v.rule_id;
 
-COMMENT ON VIEW kgsql.violations IS 'Known facts that together break a constraint.';
-COMMENT ON COLUMN kgsql.violations.rule_id IS 'The constraint. See kgsql.rules.';
+COMMENT ON VIEW kgsql.violations IS
+    'Known facts that together break a constraint, by themselves or through the rules that you gave.';
+COMMENT ON COLUMN kgsql.violations.rule_id IS 'The constraint, or a certain rule whose conclusion is known false. See kgsql.rules.';
 COMMENT ON COLUMN kgsql.violations.premises IS 'The facts, as a list of {head, relation, tail}.';
 COMMENT ON COLUMN kgsql.violations.rule IS 'The text of the constraint.';
+COMMENT ON COLUMN kgsql.violations.derived IS
+    'What your rules derive from the facts, and cannot hold. Empty if the facts break it themselves.';

@@ -39,6 +39,8 @@ def test_a_rule_parses_to_its_tree():
         "1e-05 :: :- male(X), female(X).",
         'P1412(X, "Q1860") :- P27(X, "Q30").',
         'parent(X) :- "has child"(X, _), likes(_, "100% \\"cotton\\"").',
+        "a(X) :- b(X, A), not c(X, _), not d(A), A + 1.5 >= -X - 2020-01-31, X != A.",
+        ':- name(X, N), N = "c1 {}", N <> "-2".',
         "é(Ä) :- 首都(Ä, 東京).",
     ],
 )
@@ -70,6 +72,30 @@ def test_rules_need_no_full_stop_at_a_line_end_and_may_span_lines(newline):
         ("f:7", 3.0, "e(X) :- a(X)."),
         ("f:7", None, "f(X) :- a(X)."),
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "meaning"),
+    [
+        ("at most 2 p(X, _).", ":- p(X, A), p(X, B), p(X, C), A != B, A != C, B != C."),
+        ("at most 1 p(_, A)", ":- p(B, A), p(C, A), B != C."),
+        (
+            "a(X) :- b(X), \\+ c(X), X =< 1, X + 1 != 3",
+            "a(X) :- b(X), not c(X), X <= 1, X + 1 <> 3.",
+        ),
+        (
+            "not(X) :- at(X, 1.5), most(X, 2020-01-01)",
+            'not(X) :- at(X, "1.5"), most(X, "2020-01-01").',
+        ),
+        (
+            "@prefix f: <http://e.org/f#> .\n@prefix : <urn:>\n"
+            "f:a(X, :b) :- <http://e.org/%20>(X, g:c).",
+            '"http://e.org/f#a"(X, "urn:b") :- "http://e.org/%20"(X, "g:c").',
+        ),
+    ],
+)
+def test_short_forms_mean_their_long_ones(text, meaning):
+    assert print_rule(parse_rule(text)) == meaning
 
 
 def test_only_a_written_weight_is_fixed():
@@ -125,8 +151,16 @@ def test_an_error_says_where_what_and_what_to_do():
         ('a(X) :- b(X, "C:\\data")', "1:14", "backslash"),
         ('a(X) :- b(X, "")', "1:14", "empty"),
         ('a(X) :- b(X, "\\ud800")', "1:14", "not valid Unicode"),
-        ("a(X) :- rdf:type(X)", "1:12", "double quotes"),
-        ("a(X) :- b(X), \\+ c(X)", "1:15", "no negation"),
+        ("a(X) :- b$c(X)", "1:10", "double quotes"),
+        ("a(X) :- b(X), !c(X)", "1:15", "not p(X)"),
+        ("a(X) :- b(X), not(c(X))", "1:20", "not p(X)"),
+        ("a(X) :- b(X), not c(X, Y)", "1:24", "Write _ for 'any entity'"),
+        ("a(X) :- not c(X)", "1:1", "without `not`"),
+        ("a(X) :- b(X), Y < 3", "1:15", "Y is in a comparison but in no premise"),
+        ("a(X) :- b(X), X < 2023-02-30", "1:1", "neither a number nor a date"),
+        ("a(X) :- b(X), X * 2 < 3", "1:17", "only + and -"),
+        ("at most 2 parent(X, Y)", "1:1", "exactly one _"),
+        ("at most 70 parent(X, _)", "1:1", "goes up to 6"),
         ("a(X,Y) <= b(Y,X)", "1:8", "dialect"),
         ("a(X) :- b(X", "1:11", "the end of the text"),
     ],

@@ -14,7 +14,8 @@ PIECES = [
     *[":-", "::", "!=", "=>", "<=", "<=>", "->", "//", "/*", "*/", "1e999", "me_myself_i", "?a"],
 ]
 SAMPLES = {
-    "kgsql": '2.5 :: a(X, Y) ; b(X) :- c(X, _), "d e"(Y, "Q\\n"), X != Y.\n:- m(X), f(X) % no',
+    "kgsql": '2.5 :: a(X, Y) ; b(X) :- c(X, _), "d e"(Y, "Q\\n"), X != Y.\n:- m(X), f(X) % no'
+    "\n@prefix p: <a:b> .\nat most 1 p:q(X, _).\na(X) :- b(X, Y), not c(Y, _), Y - 1 < 2020-01-02",
     "amie": "?e  <p>  ?b  ?e  q  ?a   => ?a  r  ?b\t0.5\t?a\np(?a,c) q(?b,?a)  => r(?a,?b) 0.1",
     "anyburl": "9\t3\t0.3\tr(X,Y) <= p(X,A), q(A,Y)\n9\t3\t0.3\tr(X,c_(d)) <= ",
     "psl": "1.0: P(A, B) & !Q(B, 'c') & (A != B) -> R(A) ^2\nP(A, B) >> R(B) . // hard",

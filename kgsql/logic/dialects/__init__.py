@@ -8,13 +8,19 @@ from kgsql.logic.dialects.anyburl import read_anyburl
 from kgsql.logic.dialects.mln import read_mln
 from kgsql.logic.dialects.psl import read_psl
 from kgsql.logic.dialects.reading import Reading
-from kgsql.logic.parser import parse_rules
+from kgsql.logic.parser import parse_text
 from kgsql.logic.text import normalise
 
 __all__ = ["DIALECTS", "Reading", "read_rules"]
 
+
+def _read_kgsql(text: str, origin: str) -> Reading:
+    statements, prefixes = parse_text(text, origin)
+    return Reading(statements, [], prefixes)
+
+
 _READERS: dict[str, Callable[[str, str], Reading]] = {
-    "kgsql": lambda text, origin: Reading(parse_rules(text, origin), []),
+    "kgsql": _read_kgsql,
     "amie": read_amie,
     "anyburl": read_anyburl,
     "psl": read_psl,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kgsql.logic.checks import Flaw
 from kgsql.logic.text import Line, shorten
@@ -16,6 +16,7 @@ class Reading:
 
     statements: list[Statement]
     unsupported: list[str]
+    prefixes: dict[str, str] = field(default_factory=dict)
 
 
 class Unsupported(Exception):
