@@ -76,7 +76,11 @@ reading_options = options(
     ),
     click.option("--table", metavar="NAME", help="Read this table or view."),
     click.option("--query", metavar="SQL", help="Read the rows of this SELECT."),
-    click.option("--key", metavar="COLUMN[:TYPE]", help="Read a wide table, with this key."),
+    click.option(
+        "--key",
+        metavar="COLUMN[:TYPE]",
+        help="Read a table with this key, such as id or order,line. Alone, it reads every column.",
+    ),
     click.option(
         "--column",
         "columns",
@@ -101,7 +105,23 @@ reading_options = options(
     spelling_options,
     click.option("--base-iri", metavar="IRI", help="The base of relative IRIs in RDF."),
 )
+kinds_option = click.option(
+    "--as",
+    "kinds",
+    metavar="COLUMN=KIND",
+    multiple=True,
+    help="Read a whole table's column as link[:TYPE], category, number, date or text. Repeatable.",
+)
 load_options = options(
+    click.option(
+        "--all-tables", is_flag=True, help="Read every table of a database or folder, with links."
+    ),
+    click.option(
+        "--attributes",
+        is_flag=True,
+        help="The rows are entity, attribute and text, number or date.",
+    ),
+    kinds_option,
     click.option(
         "--split",
         type=click.Choice(["train", "valid", "test"]),
@@ -132,11 +152,13 @@ def load(bench: Workbench, source: tuple[str, ...], output_format: str, **how: A
     """Add facts from files, tables or queries.
 
     SOURCE is a CSV, TSV, Parquet, JSON, Excel, Prolog or RDF file, a quoted glob, a folder of
-    train/valid/test files, or - for standard input. With --table or --query it is a DuckDB file or
-    a postgresql:// address; leave it out to read the database itself.
+    train/valid/test files, or - for standard input. With --table, --query or --all-tables it is a
+    DuckDB or SQLite file or a postgresql:// address; leave it out to read the database itself.
 
     \b
       kgsql load facts.tsv
+      kgsql load airports.csv --key id
+      kgsql load shop.sqlite --all-tables
       kgsql load --table products --key id:product --column supplier_id
       kgsql load --false --query "FROM inferred_facts WHERE head = 'Ann'"
     """

@@ -13,7 +13,7 @@ import polars as pl
 
 from kgsql.errors import KgsqlError
 from kgsql.progress import log
-from kgsql.sources import catalog, own_exports
+from kgsql.sources import catalog, databases, own_exports, values
 from kgsql.sources.advice import advise_on_staged
 from kgsql.sources.catalog import Recorded
 from kgsql.sources.source import Source
@@ -46,6 +46,11 @@ class Change:
 def load(store: Store, sources: Sequence[Source], name: str | None, replace: bool) -> pl.DataFrame:
     if name is not None and not name.strip():
         raise KgsqlError("--name needs a name.")
+    sources = [
+        table
+        for source in sources
+        for table in (databases.tables_of(store, source) if source.options.all_tables else [source])
+    ]
     sources = own_exports.left_out_of_list(store, sources)
     if name:
         sources = _named(sources, name)
@@ -134,6 +139,8 @@ def _load(store: Store, source: Source, *, named: bool, replace: bool) -> Change
             source_id, name = earlier.source_id, earlier.source.name
             # The same bytes under other options on spelling: the user is mending the reading.
             replace |= bool(stamp) and stamp == earlier.stamp and catalog.repeats(entry, earlier)
+            # A cell has one value, so a table's new reading cannot be added to its last.
+            replace |= source.options.reads_whole_table() and not snapshot
         else:
             source_id, name = catalog.new_source_id(store), catalog.free_name(source.name, recorded)
             if replace and name != source.name:
@@ -190,7 +197,7 @@ def _keeping_lost_facts(store: Store, entry: Recorded) -> Recorded:
 
 
 def _digest_of_staged(store: Store) -> str:
-    tables = ("kgsql_new_facts", "kgsql_new_labels", "kgsql_new_skipped")
+    tables = ("kgsql_new_facts", "kgsql_new_labels", "kgsql_new_skipped", "kgsql_new_values")
     return " ".join(str(store.value(f"SELECT sum(hash(t)) FROM {table} AS t")) for table in tables)
 
 
@@ -200,6 +207,8 @@ def _apply(store: Store, entry: Recorded, staged: Staged, *, replace: bool) -> C
     gained, stated_elsewhere, lost = _merge(
         store, source_id, "assertions", "kgsql_new_facts", _FACT, "true" if replace else "false"
     )
+    values_gained, values_lost, rows_changed = values.merge(store, source_id, replace=replace)
+    gained, lost = gained + values_gained, lost + values_lost
     outdated = "true" if replace else "name IN (SELECT name FROM kgsql_new_labels)"
     labels_gained, labels_elsewhere, labels_lost = _merge(
         store, source_id, "source_labels", "kgsql_new_labels", "name, label, labels_for", outdated
@@ -215,7 +224,7 @@ def _apply(store: Store, entry: Recorded, staged: Staged, *, replace: bool) -> C
         reasons = ", ".join(f"{reason}: {count:,}" for reason, count in staged.skipped.items())
         log.warning(f"{name}: skipped {reasons}. See `SELECT * FROM kgsql.skipped_rows`.")
     changes = {
-        "changes_facts": bool(gained or lost),
+        "changes_facts": bool(gained or lost or rows_changed),
         "changes_labels": bool(labels_gained or labels_lost),
     }
     if entry.source.options.only_labels():

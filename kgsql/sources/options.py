@@ -16,7 +16,7 @@ from kgsql.store.digests import SPLITS
 _ROLES = ("head", "relation", "tail", "truth", "label", "head_type", "tail_type")
 _SPELLING = (
     *("header", "delimiter", "quotes", "comment", "encoding", "skip_lines", "skip_ragged", "null"),
-    "ignore_columns",
+    *("ignore_columns", "kinds"),
 )
 
 
@@ -29,12 +29,17 @@ class ReadOptions:
     labels: bool = False
     labels_for: str | None = None
     reviewed: bool = False
+    attributes: bool = False
     # Which rows of a database.
     table: str | None = None
     query: str | None = None
+    all_tables: bool = False
     # A wide table: `COLUMN[:TYPE]`, and `[RELATION=]COLUMN[:TYPE]` for each column.
     key: str | None = None
     columns: Sequence[str] = ()
+    # A whole table: `COLUMN=KIND` for those that are not left to kgsql. `whole` finds the key.
+    kinds: Sequence[str] = ()
+    whole: bool = False
     # A column's name, or its position from 1.
     head_column: str | None = None
     relation_column: str | None = None
@@ -60,7 +65,7 @@ class ReadOptions:
     asks: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("columns", "ignore_columns"):
+        for name in ("columns", "ignore_columns", "kinds"):
             given = getattr(self, name)
             object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
         if self.delimiter in ("\\t", "tab"):
@@ -106,8 +111,24 @@ class ReadOptions:
             ),
             (self.columns and not self.key, "--column needs --key, to say what each row is about."),
             (
-                self.key and not (self.columns or self.label_column or self.relation),
-                "--key needs a --column for each relation, or --label-column.",
+                self.all_tables and self.query,
+                "--all-tables reads every table. Load a --query with another command.",
+            ),
+            (
+                self.reads_whole_table()
+                and (self.columns or self.relation or self.label_column or triple_columns),
+                "A whole table is read by its columns' names. Choose among them with --as and "
+                "--ignore-column, or name each relation with --key and --column.",
+            ),
+            (
+                (self.reads_whole_table() or self.attributes)
+                and (self.false or self.split or self.labels or self.reviewed or self.truth_column),
+                "Whole tables and --attributes hold known values. For --false, --split, --reviewed "
+                "or --truth-column, name each relation with --key and --column.",
+            ),
+            (
+                self.attributes and (self.key or self.reads_whole_table()),
+                "--attributes reads rows of entity, attribute and value. A table needs only --key.",
             ),
             (
                 self.key and triple_columns,
@@ -134,14 +155,17 @@ class ReadOptions:
 
     def reads_whole_table(self) -> bool:
         """Every column is read, so a file's first row must name them."""
-        return bool(self.key and not (self.columns or self.relation or self.label_column))
+        alone = self.key and not (self.columns or self.relation or self.label_column)
+        return bool(alone or self.whole or self.all_tables or self.kinds)
 
     def only_labels(self) -> bool:
-        return self.labels or bool(self.key and not (self.columns or self.relation))
+        return self.labels or bool(self.label_column and not (self.columns or self.relation))
 
     def meaning(self) -> ReadOptions:
         """Without the options on spelling: one file with one meaning is one source."""
         defaults = {name: getattr(ReadOptions, name) for name in _SPELLING}
+        if self.reads_whole_table():
+            defaults |= {"key": None, "whole": True}
         return dataclasses.replace(self, **defaults)
 
     def to_json(self) -> str:

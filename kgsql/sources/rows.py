@@ -13,7 +13,7 @@ from typing import Any
 
 import polars as pl
 
-from kgsql.sources import postgres, tables
+from kgsql.sources import postgres, sqlite, tables
 from kgsql.sources.cells import RAGGED, Cells, Sample
 from kgsql.sources.columns import Roles, assign_roles, require_column
 from kgsql.sources.doubts import doubt
@@ -45,6 +45,7 @@ class Rows:
     unused: tuple[str, ...] = ()
     keys_sql: str | None = None  # `name`, `type` and `key` of the entities whose ids have a type.
     decided: bool = False  # The truth is a decision, and a row without one is left out.
+    has_values: bool = False  # `sources.values` reads the cells, and `sql` selects nothing.
     truth_column: str = "COLUMN"  # As an option would name it.
 
     def at(self, line: int) -> str:
@@ -85,6 +86,9 @@ def readers(store: Store, source: Source) -> list[AbstractContextManager[Rows]]:
         opened = [(tables.query_cells(store, name, options), name)]
     elif source.kind == "duckdb":
         opened = [(tables.other_database_cells(store, Path(source.location), name, options), name)]
+    elif source.kind == "sqlite":
+        read = sqlite.read_table(Path(source.location), options)
+        opened = [(tables.arrow_cells(store, read, name), name)]
     elif source.kind == "postgres":
         server = source.handle or postgres.parse_address(source.location)
         opened = [(tables.arrow_cells(store, postgres.read_table(server, options), name), name)]
@@ -104,6 +108,8 @@ def _rows(
             cells = dataclasses.replace(cells, sql=f"SELECT line, {columns} FROM ({cells.sql})")
         if not cells.header and not store.rows(f"SELECT 1 FROM ({cells.sql}) LIMIT 1"):
             yield Rows(place, cells)
+        elif options.reads_whole_table() or options.attributes:
+            yield Rows(place, cells, has_values=True)
         elif options.key:
             yield _wide_rows(cells, place, options)
         else:

@@ -21,11 +21,12 @@ from kgsql.progress import log
 from kgsql.sources.files import COMPRESSIONS, format_of, suffix_of
 from kgsql.sources.options import ReadOptions
 from kgsql.sources.postgres import is_address, parse_address
+from kgsql.sources.sqlite import is_sqlite
 from kgsql.sources.tables import to_arrow
 from kgsql.store import locations
 from kgsql.store.digests import SPLITS
 
-Kind = Literal["file", "glob", "stdin", "frame", "table", "duckdb", "postgres"]
+Kind = Literal["file", "glob", "stdin", "frame", "table", "duckdb", "sqlite", "postgres"]
 _SPLIT_FILE = re.compile(r"(train|valid|validation|dev|test)(_negatives)?")
 _GZIP_MARK = b"\x1f\x8b"
 
@@ -73,12 +74,14 @@ def find_sources(
     given: Sequence[Any], options: ReadOptions, own_file: Path | None = None
 ) -> Iterator[list[Source]]:
     """`own_file` is the database that is being loaded into."""
-    if not given and not (options.table or options.query):
+    if not given and not (options.table or options.query or options.all_tables):
         raise KgsqlError(
             "Nothing to read. Name a file, a folder or `-`, or give --table or --query."
         )
     with tempfile.TemporaryDirectory(prefix="kgsql-") as folder:
-        if options.table or options.query:
+        if options.all_tables:
+            yield [_all_tables(item, options, own_file) for item in given or [None]]
+        elif options.table or options.query:
             yield [_database(item, options, own_file) for item in given or [None]]
         else:
             yield [source for item in given for source in _sources(item, options, Path(folder))]
@@ -87,14 +90,35 @@ def find_sources(
 def _database(item: Any, options: ReadOptions, own_file: Path | None) -> Source:
     name = options.table or "query"
     if not isinstance(item, str | os.PathLike | None):
-        raise KgsqlError("--table and --query read a database. Load a frame without them.")
+        raise KgsqlError(
+            "--table, --query and --all-tables read a database. Load a frame without them."
+        )
     if item is not None and is_address(str(item)):
         server = parse_address(str(item))
         return Source("postgres", name, server.public, options, handle=server)
     path = None if item is None else Path(item).expanduser()
     if path is None or (own_file and path.resolve() == own_file.resolve()):
         return Source("table", name, "", options)
-    return Source("duckdb", f"{path.name}/{name}", os.path.abspath(path), options)
+    kind: Kind = "sqlite" if is_sqlite(path) else "duckdb"
+    return Source(kind, f"{path.name}/{name}", os.path.abspath(path), options)
+
+
+def _all_tables(item: Any, options: ReadOptions, own_file: Path | None) -> Source:
+    """`databases.tables_of` makes a source of each of its tables."""
+    if options.table or options.key:
+        raise KgsqlError(
+            "--all-tables finds the tables and their keys. Leave out --table and --key."
+        )
+    if isinstance(item, str | os.PathLike) and not is_address(str(item)):
+        path = os.path.abspath(os.path.expanduser(item))
+        if os.path.isdir(path):
+            return Source("file", os.path.basename(path), path, options, typed=str(item))
+        if not os.path.isfile(path) or format_of(Path(path)):
+            raise KgsqlError(
+                f"{item} is no database or folder. Check the path, or load one table with --key."
+            )
+    found = _database(item, options, own_file)
+    return dataclasses.replace(found, name=found.name.rpartition("/")[0])
 
 
 def _sources(item: Any, options: ReadOptions, spool: Path) -> list[Source]:
@@ -147,7 +171,8 @@ def _splits(folder: Path, typed: str, options: ReadOptions) -> list[Source]:
     if not sources:
         pattern = os.path.join(typed, "*.csv")
         raise KgsqlError(
-            f"{typed} holds no train, valid or test file. Name its files, or a glob: '{pattern}'."
+            f"{typed} holds no train, valid or test file. Name its files, or a glob: '{pattern}'. "
+            "For a folder of tables, pass --all-tables."
         )
     if options.split:
         raise KgsqlError(f"The files of {typed} name their own splits. Load it without --split.")

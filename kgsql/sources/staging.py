@@ -11,6 +11,7 @@ from kgsql.errors import KgsqlError
 from kgsql.logic.text import shorten
 from kgsql.logic.tree import MAX_NAME_LENGTH
 from kgsql.progress import log
+from kgsql.sources import values
 from kgsql.sources.advice import advise
 from kgsql.sources.cells import scratch_table
 from kgsql.sources.labels import labels_for
@@ -40,7 +41,7 @@ _FLAWS = {
 
 @dataclass
 class Staged:
-    """What is in kgsql_new_facts, kgsql_new_labels and kgsql_new_skipped."""
+    """What is in kgsql_new_facts, kgsql_new_labels, kgsql_new_skipped and `values.STAGED`."""
 
     read: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
@@ -65,6 +66,7 @@ def stage(store: Store, source: Source, *, with_advice: bool) -> Iterator[Staged
         scratch_table(store, "kgsql_new_labels", like("source_labels")),
         scratch_table(store, "kgsql_new_skipped", like("skipped_rows")),
         scratch_table(store, "kgsql_tally", _TALLY),
+        values.scratch_tables(store),
     ):
         staged = Staged(reviewed=source.options.reviewed)
         for reader in readers(store, source):
@@ -74,6 +76,11 @@ def stage(store: Store, source: Source, *, with_advice: bool) -> Iterator[Staged
                 _stage_facts(store, rows)
                 if with_advice:
                     advise(store, rows)
+                if rows.has_values:
+                    read = (
+                        values.stage_attributes if source.options.attributes else values.stage_table
+                    )
+                    staged.read += read(store, rows.cells, rows.place, source)
                 if rows.labels_sql:
                     _stage_labels(store, rows, staged, source.options)
                 if rows.cells.rejects_sql:

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
 from kgsql.errors import KgsqlError
 from kgsql.sources.cells import Cells
 from kgsql.sources.columns import require_column
 from kgsql.sources.headers import split_column_option
+from kgsql.sources.keys import KEY_SUFFIX, whole_number_sql
 from kgsql.sources.options import ReadOptions
 from kgsql.store.database import quote_text
-
-_KEY_SUFFIX = re.compile(r"(?<=.)(?:[ _-](?i:id|key)|ID|Id|Key)$")
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ def _typed_column(text: str, cells: Cells, place: str, *, is_key: bool) -> Typed
     header = cells.header[position] if cells.header else ""
     # The user's spelling comes first, so that a restyled header changes no name.
     title = header if name.isdecimal() else name
-    keyed = next((spelt for spelt in (title, header) if _KEY_SUFFIX.search(spelt)), None)
+    keyed = next((spelt for spelt in (title, header) if KEY_SUFFIX.search(spelt)), None)
     if not (given_type or keyed) and (is_key or not title):
         # Two tables may both call their key `id`, and their rows must stay apart.
         option = "--key" if is_key else "--column"
@@ -50,8 +48,6 @@ def _typed_column(text: str, cells: Cells, place: str, *, is_key: bool) -> Typed
         )
     if not (is_key or relation or title):
         raise KgsqlError(f"{place} has no header. Name the relation: --column RELATION={text}.")
-    key = f"c{position}"
-    if cells.counts_lines:  # A text file, in which pandas writes the key 7 as 7.0.
-        key = rf"if(suffix({key}, '.0') AND {key} ~ '\d+\.0', {key}[:-3], {key})"
-    kind = given_type or _KEY_SUFFIX.sub("", keyed or title).lower()
+    key = whole_number_sql(f"c{position}") if cells.counts_lines else f"c{position}"
+    kind = given_type or KEY_SUFFIX.sub("", keyed or title).lower()
     return TypedColumn(key, relation or title, kind)

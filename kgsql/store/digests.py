@@ -21,6 +21,8 @@ def record_digests(store: Store) -> None:
         "SELECT sum(hash(entity, attribute, text, number, date)) FROM kgsql_store.source_values"
     ):
         digests["train"] = f"{digests.get('train', '')}:{values}"
+    if rows := store.value("SELECT sum(hash(entity)) FROM kgsql_store.table_rows"):
+        digests["train"] = f"{digests.get('train', '')}:{rows}"
     for split in SPLITS:
         store.set_meta(f"digest:{split}", digests.get(split, ""))
 

@@ -33,15 +33,6 @@ FROM (
     FROM kgsql_store.entities
 );
 
--- Every known value, once: those of the sources, and the RDF literals among the known facts.
-CREATE VIEW kgsql_store.entity_values AS
-SELECT entity, attribute, text, number, date FROM kgsql_store.source_values
-UNION
-SELECT known.head, known.relation, text, number, date
-FROM kgsql_store.known
-JOIN kgsql_store.name_values AS literals ON literals.id = known.tail
-WHERE is_literal AND text IS NOT NULL;
-
 -- How each column of a table was read. A link or a category gives facts of `relation`, whose tails
 -- have `tail_type`. Text, a number or a date gives values of it. A part of the key may give neither.
 CREATE TABLE kgsql_store.table_columns (
@@ -57,3 +48,19 @@ CREATE TABLE kgsql_store.table_columns (
 
 -- The entity of each row of a table. A row without a fact in some column has an empty cell there.
 CREATE TABLE kgsql_store.table_rows (source_id INTEGER NOT NULL, entity INTEGER NOT NULL);
+
+-- Every known value, once: those of the sources, and the tails of known facts that are RDF
+-- literals or numbered categories.
+CREATE VIEW kgsql_store.entity_values AS
+SELECT entity, attribute, text, number, date FROM kgsql_store.source_values
+UNION
+SELECT known.head, known.relation, text, number, date
+FROM kgsql_store.known
+JOIN kgsql_store.name_values AS literals ON literals.id = known.tail
+WHERE is_literal AND text IS NOT NULL
+UNION
+SELECT known.head, known.relation, key, try_cast(key AS DOUBLE), NULL
+FROM kgsql_store.known
+JOIN kgsql_store.entities ON id = known.tail
+WHERE known.relation IN (SELECT relation FROM kgsql_store.table_columns WHERE kind = 'category')
+    AND regexp_full_match(key, '-?(0|[1-9]\d*)(\.\d+)?');

@@ -14,7 +14,7 @@ ORDER BY source_id;
 
 COMMENT ON VIEW kgsql.sources IS 'What was loaded, and from where.';
 COMMENT ON COLUMN kgsql.sources.name IS 'The name that `sources drop` and `load --replace` take.';
-COMMENT ON COLUMN kgsql.sources.kind IS 'file, glob, stdin, frame, table, duckdb, postgres or decisions.';
+COMMENT ON COLUMN kgsql.sources.kind IS 'file, glob, stdin, frame, table, duckdb, sqlite, postgres or decisions.';
 COMMENT ON COLUMN kgsql.sources.location IS 'A path, or an address without its password.';
 COMMENT ON COLUMN kgsql.sources.options IS 'The options that it was loaded with, as JSON.';
 COMMENT ON COLUMN kgsql.sources.snapshot IS 'True if `refresh` never reads it again.';

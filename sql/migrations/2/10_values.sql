@@ -31,14 +31,6 @@ FROM (
     FROM kgsql_store.entities
 );
 
-CREATE VIEW kgsql_store.entity_values AS
-SELECT entity, attribute, text, number, date FROM kgsql_store.source_values
-UNION
-SELECT known.head, known.relation, text, number, date
-FROM kgsql_store.known
-JOIN kgsql_store.name_values AS literals ON literals.id = known.tail
-WHERE is_literal AND text IS NOT NULL;
-
 CREATE TABLE kgsql_store.table_columns (
     source_id INTEGER NOT NULL,
     table_name VARCHAR NOT NULL,
@@ -51,3 +43,17 @@ CREATE TABLE kgsql_store.table_columns (
 );
 
 CREATE TABLE kgsql_store.table_rows (source_id INTEGER NOT NULL, entity INTEGER NOT NULL);
+
+CREATE VIEW kgsql_store.entity_values AS
+SELECT entity, attribute, text, number, date FROM kgsql_store.source_values
+UNION
+SELECT known.head, known.relation, text, number, date
+FROM kgsql_store.known
+JOIN kgsql_store.name_values AS literals ON literals.id = known.tail
+WHERE is_literal AND text IS NOT NULL
+UNION
+SELECT known.head, known.relation, key, try_cast(key AS DOUBLE), NULL
+FROM kgsql_store.known
+JOIN kgsql_store.entities ON id = known.tail
+WHERE known.relation IN (SELECT relation FROM kgsql_store.table_columns WHERE kind = 'category')
+    AND regexp_full_match(key, '-?(0|[1-9]\d*)(\.\d+)?');
