@@ -159,7 +159,7 @@ def test_a_database_gives_its_declared_and_undeclared_links(bench, tmp_path, eng
 @pytest.mark.slow
 def test_postgres_gives_the_same_links(bench, postgres):
     postgres.sql(SHOP)
-    bench.load(postgres.address, all_tables=True)
+    bench.load(postgres.address_with_password, all_tables=True)
     assert facts(bench) == SHOP_FACTS
 
 
