@@ -105,7 +105,7 @@ def _constraints(store: Store, source: Source) -> list[tuple[Any, ...]]:
     if source.kind == "sqlite":
         with sqlite.connect(Path(source.location)) as connection:
             return connection.execute(read_sql("sources/keys_sqlite")).fetchall()
-    with Database(source.location).open(read_only=True) as other:
+    with Database(source.location).as_a_source() as other:
         return other.rows(read_sql("sources/keys_duckdb"))
 
 

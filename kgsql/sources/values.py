@@ -141,7 +141,7 @@ def _stage_labels(store: Store, table: Table) -> None:
         if column.kind == "text" and keys.letters_of(column.name) in names:
             cell = f"c{column.positions[0]}"
             store.run(
-                "INSERT INTO kgsql_new_labels SELECT DISTINCT * FROM ("
+                "INSERT INTO kgsql_new_labels SELECT DISTINCT *, 'entities' FROM ("
                 f"SELECT {quote_text(table.type + ':')} || key AS name, {cell} FROM {table.rows} "
                 f"WHERE length({cell}) <= {MAX_NAME_LENGTH} AND key IS NOT NULL"
                 ") ANTI JOIN kgsql_new_labels USING (name)"
