@@ -137,6 +137,11 @@ load_options = options(
         type=click.Choice(["entities", "relations"]),
         help="What the labels are for, where entities and relations are both numbered.",
     ),
+    click.option(
+        "--ontology/--no-ontology",
+        default=None,
+        help="Use RDFS and OWL axioms as rules, or as plain facts, from now on.  [default: rules]",
+    ),
     click.option("--name", help="What to call the source.  [default: its file's name]"),
     click.option("--replace", is_flag=True, help="Take the place of the source's earlier facts."),
     reading_options,

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
+import io
 import shutil
 import sys
-import textwrap
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from itertools import zip_longest
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from kgsql.logic.prefixes import abbreviated_text
 from kgsql.review.wording import atom_text, number_text, one_line
 
 from .shared import Command
@@ -19,7 +18,7 @@ from .shared import Command
 if TYPE_CHECKING:
     import polars as pl
 
-GAP = "  "
+UNLIMITED_WIDTH = 10**9
 NARROWEST_WRAPPED_COLUMN = 20
 LIST_ITEMS_SHOWN = 16
 
@@ -44,65 +43,56 @@ def print_rows(rows: pl.DataFrame, output_format: str = "table") -> None:
 
 def format_table(rows: pl.DataFrame, max_width: int | None = None) -> str:
     """Aligned columns. Long text wraps to fit `max_width`, and is never cut."""
+    from rich.console import Console
+    from rich.rule import Rule
+    from rich.table import Table
+    from rich.text import Text
+
     columns = [
-        _Column.of(values)
+        values
         for values in rows.iter_columns()
         if not (values.name.endswith("_label") and values.null_count() == len(values) > 0)
     ]
     if not columns:
         return ""
-    if max_width:
-        _narrow(columns, max_width)
-    header, *body = zip(*(column.cells for column in columns), strict=True)
-    lines = [click.style(line, bold=True) for line in _lines(columns, header)]
-    lines.append(GAP.join("─" * column.width for column in columns))
-    lines.extend(line for row in body for line in _lines(columns, row))
-    return "\n".join(lines) + ("\n" if body else "\n(no rows)\n")
-
-
-@dataclass
-class _Column:
-    cells: list[str]  # the name, then the values
-    width: int
-    numeric: bool
-    wraps: bool = False
-
-    @classmethod
-    def of(cls, values: pl.Series) -> _Column:
-        cells = [one_line(values.name), *map(_cell, values.to_list())]
-        return cls(cells, max(map(_width, cells)), values.dtype.is_numeric())
-
-    def pad(self, text: str) -> str:
-        space = " " * (self.width - _width(text))
-        return space + text if self.numeric else text + space
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    from rich.cells import cell_len
-
-    return cell_len(text)
-
-
-def _narrow(columns: list[_Column], max_width: int) -> None:
-    """Take the excess from the widest text columns."""
-    excess = sum(column.width + len(GAP) for column in columns) - len(GAP) - max_width
-    for _ in range(excess):
-        widest = max(columns, key=lambda column: 0 if column.numeric else column.width)
-        if widest.numeric or widest.width <= NARROWEST_WRAPPED_COLUMN:
-            return
-        widest.width -= 1
-        widest.wraps = True
-
-
-def _lines(columns: list[_Column], row: tuple[str, ...]) -> Iterator[str]:
-    wrapped = (
-        textwrap.wrap(cell, column.width) if column.wraps else (cell,)
-        for column, cell in zip(columns, row, strict=True)
+    cells = _with_prefixes([[_cell(value) for value in values.to_list()] for values in columns])
+    table = Table(box=None, pad_edge=False)
+    for values in columns:
+        numeric = values.dtype.is_numeric()
+        table.add_column(
+            Text(one_line(values.name)),
+            justify="right" if numeric else "left",
+            no_wrap=numeric,
+            overflow="fold",
+        )
+    table.add_row(*[Rule()] * len(columns))
+    for row in zip(*cells, strict=True):
+        table.add_row(*map(Text, row))
+    console = Console(
+        width=UNLIMITED_WIDTH, height=1, color_system=None, file=io.StringIO(), legacy_windows=False
     )
-    for line in zip_longest(*wrapped, fillvalue=""):
-        yield GAP.join(map(_Column.pad, columns, line)).rstrip()
+    if max_width:
+        least = (
+            min(NARROWEST_WRAPPED_COLUMN, max(map(len, [v.name, *c]))) + 2
+            for v, c in zip(columns, cells, strict=True)
+        )
+        console.width = max(max_width, sum(least))
+    header, *lines = (
+        "".join(s.text for s in line).rstrip() for line in console.render_lines(table, pad=False)
+    )
+    return "\n".join([click.style(header, bold=True), *lines, *["(no rows)"] * rows.is_empty(), ""])
+
+
+def _with_prefixes(cells: list[list[str]]) -> list[list[str]]:
+    """IRIs by their prefixed names, if the command has a database to take the prefixes from."""
+    context = click.get_current_context(silent=True)
+    if not (context and context.obj and any("://" in cell for each in cells for cell in each)):
+        return cells
+    from kgsql.store.names import prefixes_of
+
+    with context.obj.database.read() as store:
+        prefixes = prefixes_of(store)
+    return [[abbreviated_text(cell, prefixes) for cell in column] for column in cells]
 
 
 def _cell(value: Any) -> str:

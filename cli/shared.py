@@ -62,6 +62,7 @@ def with_workbench(command: Command, default_db: str = "kg.duckdb") -> Command:
         from kgsql.workbench import Workbench
 
         bench: Workbench = Workbench(db, threads=threads, memory_limit=memory_limit, wait=wait)
+        click.get_current_context().obj = bench
         command(bench, **others)
 
     return opened

@@ -4,12 +4,13 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from lark import Token, UnexpectedCharacters
 
 from kgsql.logic.checks import Flaw, rule_flaw, weight_flaw
+from kgsql.logic.counting import MOST_ANSWERS, at_most
 from kgsql.logic.prefixes import expanded
 from kgsql.logic.text import shorten
 from kgsql.logic.tree import (
@@ -23,8 +24,6 @@ from kgsql.logic.tree import (
     Term,
     Variable,
 )
-
-MOST_ANSWERS = 6  # "At most k" joins k + 1 facts in every order.
 
 _PROLOG_VARIABLE = re.compile(r"_[A-Z]")
 _OPERATORS = {"=<": "<=", "==": "=", "!=": "<>"}
@@ -83,18 +82,6 @@ def build_statements(
         else:
             statements.append(_statement(each, _RuleBuilder(prefixes).build(each), origin))
     return statements, prefixes
-
-
-def at_most(count: int, atom: Atom, counted: Variable, others: tuple[Atom, ...] = ()) -> Rule:
-    """The constraint that the atoms hold for no more than `count` entities in place of one."""
-    names = (Variable(name) for name in "ABCDEFGHIJ")
-    taken = {term for each in (atom, *others) for term in each.terms}
-    answers = [name for name in names if name not in taken][: count + 1]
-    shared = tuple(each for each in others if counted not in each.terms)
-    repeated = Rule((), (atom, *(each for each in others if counted in each.terms)))
-    relations = [each.relation for each in repeated.premises]
-    copies = (repeated.renamed(relations, {counted: answer}).premises for answer in answers)
-    return Rule((), sum(copies, shared), tuple(combinations(answers, 2)))
 
 
 def _statement(draft: Draft, rule: Rule, origin: str) -> Statement:

@@ -1,7 +1,7 @@
 """The catalogue of rules: adding, listing, statistics, lint and weights."""
 
 DIALECTS = ("kgsql", "amie", "anyburl", "psl", "mln")
-ORIGINS = ("user", "mined", *DIALECTS[1:])
+ORIGINS = ("user", "mined", "ontology", *DIALECTS[1:])
 VERDICTS = ("supported", "mixed", "contradicted", "unconfirmed", "untested")
 
 

@@ -4,9 +4,9 @@ import os
 import re
 
 from kgsql.errors import KgsqlError
-from kgsql.logic.dialects import read_rules
+from kgsql.logic.dialects import Reading, read_rules
 from kgsql.logic.text import shorten
-from kgsql.logic.tree import MAX_TEXT_LENGTH, Statement
+from kgsql.logic.tree import MAX_TEXT_LENGTH
 from kgsql.rules.lint import warn_of
 from kgsql.sources.options import ReadOptions
 from kgsql.sources.records import text_blocks
@@ -19,7 +19,7 @@ _FILE_SUFFIX = re.compile(r"[^%\n]*\.[A-Za-z]\w*")
 
 def read_statements(
     text_or_path: str | os.PathLike[str], dialect: str, skip_unsupported: bool, encoding: str
-) -> list[Statement]:
+) -> Reading:
     """At least one rule. Any that kgsql cannot express is an error, unless it is to be skipped."""
     if isinstance(text_or_path, str) and _is_text(text_or_path):
         text, origin = text_or_path, "<text>"
@@ -40,7 +40,7 @@ def read_statements(
         raise KgsqlError(
             f"{origin} holds no rule to add. A rule looks like: spouse(Y, X) :- spouse(X, Y)."
         )
-    return reading.statements
+    return reading
 
 
 def _is_text(given: str) -> bool:

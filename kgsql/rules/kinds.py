@@ -6,5 +6,6 @@ MEASURED_ORIGINS = ("mined", "amie", "anyburl")
 MINED = "origin = 'mined'"
 MEASURED = f"origin IN {MEASURED_ORIGINS}"
 USER_RULE = f"origin NOT IN {MEASURED_ORIGINS}"  # Written by a person, in any dialect.
+ONTOLOGY = "origin = 'ontology'"  # These are user rules too.
 CONSTRAINT = "is_constraint"
 CERTAIN = "certain"

@@ -9,7 +9,7 @@ from kgsql.logic.printer import print_rule
 from kgsql.logic.text import shorten
 from kgsql.logic.tree import Statement, Variable
 from kgsql.progress import log
-from kgsql.rules.kinds import USER_RULE
+from kgsql.rules.kinds import ONTOLOGY, USER_RULE
 from kgsql.store.database import Store, quote_text
 
 WARNINGS_OF_A_KIND = 5
@@ -21,14 +21,17 @@ def refuse_unquoted_constants(store: Store, statements: Iterable[Statement]) -> 
         raise KgsqlError(mistake)
 
 
-def report(store: Store, rules: Mapping[int, Statement]) -> None:
-    """Warn of relations that look misspelt, and of rules that match nothing or fit badly."""
+def report(store: Store, rules: Mapping[int, Statement], of_ontology: bool = False) -> None:
+    """Warn of relations that look misspelt, and of rules that match nothing or fit badly.
+
+    An ontology describes more than any graph holds, so only its broken constraints are news.
+    """
 
     def placed(findings: list[tuple[int, str]]) -> list[str]:
         found = [(rules[rule_id], finding) for rule_id, finding in findings if rule_id in rules]
         return [f"{rule.place}: {finding}\n    {_quoted(rule)}" for rule, finding in found]
 
-    if store.value("SELECT count(*) FROM (FROM kgsql_store.known LIMIT 1)"):
+    if not of_ontology and store.value("SELECT count(*) FROM (FROM kgsql_store.known LIMIT 1)"):
         warn_of(_misspelt_relations(store, rules.values()), "relations look misspelt")
         warn_of(placed(_idle(store)), "rules match no known fact")
     warn_of(placed(_ill_fitting(store)), "rules fit the facts badly: see `kgsql rules list`")
@@ -38,7 +41,9 @@ def report_stored(store: Store) -> None:
     """The same for every written rule, after the facts have changed."""
     from kgsql.logic.parser import parse_rule
 
-    written = store.rows(f"SELECT rule_id, rule FROM kgsql_store.rules WHERE {USER_RULE}")
+    written = store.rows(
+        f"SELECT rule_id, rule FROM kgsql_store.rules WHERE {USER_RULE} AND NOT {ONTOLOGY}"
+    )
     rules = {id: Statement(parse_rule(text), place=f"Rule {id}") for id, text in written}
     warn_of(_unquoted_constants(store, rules.values()), "variables spell an entity")
     report(store, rules)
@@ -119,7 +124,8 @@ def _ill_fitting(store: Store) -> list[tuple[int, str]]:
         SELECT rule_id, is_constraint, support, body_size, refuted
         FROM kgsql.rules JOIN (SELECT rule_id, refuted FROM kgsql_store.rules) USING (rule_id)
         WHERE {USER_RULE}
-            AND (verdict IN ('contradicted', 'unconfirmed') OR is_constraint AND against > 0)
+            AND (verdict = 'contradicted' OR verdict = 'unconfirmed' AND NOT {ONTOLOGY}
+                OR is_constraint AND against > 0)
         ORDER BY rule_id
         """
     )

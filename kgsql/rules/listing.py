@@ -8,7 +8,7 @@ import polars as pl
 from kgsql.errors import KgsqlError
 from kgsql.rules import ORIGINS, VERDICTS
 from kgsql.rules.catalog import UNSEEN_FAILURES
-from kgsql.rules.kinds import USER_RULE
+from kgsql.rules.kinds import ONTOLOGY, USER_RULE
 from kgsql.store.database import Store, quote_text
 from kgsql.store.digests import digest_of
 from kgsql.store.names import resolve_relation
@@ -63,7 +63,7 @@ def listed(store: Store, where: str, top: int | None = None) -> pl.DataFrame:
     return store.frame(
         f"""
         FROM kgsql.rules WHERE {where}
-        ORDER BY CASE WHEN {USER_RULE} THEN rule_id END NULLS LAST,
+        ORDER BY CASE WHEN {USER_RULE} THEN ({ONTOLOGY}, rule_id) END NULLS LAST,
             grounded DESC, support / (body_size + {UNSEEN_FAILURES}) DESC, rule_id
         LIMIT {top or "NULL"}
         """

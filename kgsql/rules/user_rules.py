@@ -14,6 +14,7 @@ from kgsql.rules import catalog, lint
 from kgsql.rules.catalog import IDS, RuleBatch
 from kgsql.rules.kinds import MEASURED_ORIGINS, MINED
 from kgsql.rules.listing import figures_are_current, with_ids
+from kgsql.rules.names import with_full_names
 from kgsql.rules.statistics import STATISTICS, measure, relation_sizes, with_ratios
 from kgsql.rules.values import prepare_values
 from kgsql.rules.weights import CERTAIN_WEIGHT, TRUSTED_WEIGHT
@@ -24,6 +25,8 @@ from kgsql.store.ids import intern_entities, intern_relations
 
 def add(store: Store, statements: Sequence[Statement], origin: str) -> list[int]:
     """Add the rules and return their ids. A rule that is already there keeps its id."""
+    if origin != "ontology":
+        statements = with_full_names(store, statements, origin)
     if origin == "user":
         lint.refuse_unquoted_constants(store, statements)
     rules = _encoded(store, statements, origin)
@@ -41,8 +44,11 @@ def add(store: Store, statements: Sequence[Statement], origin: str) -> list[int]
     # Of a rule that is written twice, the last weight holds.
     last = spellings.group_by("position").agg(pl.col("rule").min()).group_by("rule").max()
     rules = rules.join(last, "position", "semi").join(twins, "position", "left").sort("position")
+    if origin == "ontology":  # It replaces no rule that the user has written or dropped.
+        taken = store.frame("SELECT rule FROM kgsql_store.taken_rules")
+        rules = rules.join(spellings.join(taken, "rule"), "position", "anti")
     rules = _keeping_learned_weights(store, rules)
-    _delete(store, rules["rule_id"].drop_nulls())
+    delete(store, rules["rule_id"].drop_nulls())
     ids = catalog.insert(store, rules.drop("position"))
     taken = spellings.join(pl.DataFrame([rules["position"], ids]), "position").drop("position")
     with store.using(kgsql_taken=taken):
@@ -54,7 +60,7 @@ def add(store: Store, statements: Sequence[Statement], origin: str) -> list[int]
     if graph := catalog.dependencies(store):
         graph.levels({rule_id: statement.place for rule_id, statement in added.items()})
     remeasure(store, "support IS NULL")
-    lint.report(store, added)
+    lint.report(store, added, of_ontology=origin == "ontology")
     catalog.record_digest(store)
     return ids.to_list()
 
@@ -62,7 +68,7 @@ def add(store: Store, statements: Sequence[Statement], origin: str) -> list[int]
 def drop(store: Store, rule_ids: Sequence[int]) -> None:
     """Remove the rules. Mining does not bring them back."""
     rules = store.frame(f"FROM kgsql_store.rules WHERE {with_ids(store, rule_ids)}")
-    _delete(store, rules["rule_id"])
+    delete(store, rules["rule_id"])
     spellings = _spellings(store, rules.with_columns(position="rule_id"))
     store.insert("taken_rules", spellings.select("rule", rule_id="position", dropped=True))
     catalog.record_digest(store)
@@ -123,7 +129,7 @@ def _keeping_learned_weights(store: Store, rules: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _delete(store: Store, ids: pl.Series) -> None:
+def delete(store: Store, ids: pl.Series) -> None:
     with store.using(kgsql_ids=ids.to_frame("id")):
         for table in ("rules", "taken_rules"):
             store.run(f"DELETE FROM kgsql_store.{table} WHERE rule_id IN (FROM kgsql_ids)")

@@ -26,6 +26,7 @@ from kgsql.sources.options import ReadOptions
 from kgsql.sources.records import line_blocks, open_bytes
 from kgsql.store import locations
 from kgsql.store.database import Store, read_sql
+from kgsql.store.names import declare_prefixes
 
 LONGEST_TERM = 16_000_000  # characters
 _BATCH = 200_000
@@ -55,17 +56,19 @@ def rdf_cells(
     anonymous = pl.Series(dtype=pl.String)
     definition = "(line BIGINT, c0 VARCHAR, c1 VARCHAR, c2 VARCHAR)"
     bad_lines: list[tuple[int, str, str]] = []
+    prefixes: dict[str, str] = {}
     with (
         scratch_table(store, "kgsql_rdf", definition) as table,
         scratch_table(store, "kgsql_rejects", REJECTS) as rejects,
     ):
         first = 1
-        for triples in _parse(path, place, input_format, options, bad_lines):
+        for triples in _parse(path, place, input_format, options, bad_lines, prefixes):
             terms = _terms(triples).with_row_index("line", first)
             first += len(terms)
             anonymous = anonymous.append(_anonymous_nodes(terms)).unique(maintain_order=True)
             append(store, table, _names(terms, scope.hexdigest()[:10], anonymous))
         append(store, rejects, pl.DataFrame(bad_lines, orient="row"))
+        declare_prefixes(store, prefixes)
         # Long descriptions are common in RDF, and no reason to refuse the file.
         too_long = f"c2 ^@ '\"' AND length(c2) > {MAX_NAME_LENGTH}"
         yield Cells(
@@ -87,6 +90,7 @@ def _parse(
     input_format: str,
     options: ReadOptions,
     bad_lines: list[tuple[int, str, str]],
+    prefixes: dict[str, str],
 ) -> Iterator[bytes]:
     """Batches of triples as N-Triples. With --skip-ragged, lines that do not parse are listed."""
     oxigraph = import_oxigraph()
@@ -120,6 +124,7 @@ def _parse(
         quads = oxigraph.parse(_Bounded(text), syntax, base_iri=base)
         while batch := spelt(itertools.islice(quads, _BATCH)):
             yield batch
+        prefixes.update(quads.prefixes)
 
 
 class _Bounded(io.TextIOBase):

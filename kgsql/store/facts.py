@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from kgsql.errors import KgsqlError
 from kgsql.logic.text import shorten
 from kgsql.progress import log
+from kgsql.store.axioms import set_axioms_apart
 from kgsql.store.database import Database, Store, quote_text, read_sql
 from kgsql.store.decisions import follow_loaded_reviews
 from kgsql.store.digests import UNLEARNED, record_digests
@@ -16,6 +17,7 @@ def resolve_facts(store: Store) -> None:
     """Call after every change to `kgsql_store.assertions`."""
     follow_loaded_reviews(store)
     _resolve(store, "true")
+    set_axioms_apart(store)
     _hold_out(store)
     record_digests(store)
     store.set_meta(UNLEARNED, "")

@@ -17,6 +17,7 @@ from kgsql.store.files import CreatedMeanwhile
 if TYPE_CHECKING:
     import polars as pl
 
+    from kgsql.store.database import Store
     from kgsql.workbench import Workbench
 
 _SOURCES = (
@@ -25,12 +26,18 @@ _SOURCES = (
 
 
 def load(
-    bench: Workbench, *sources: Any, name: str | None = None, replace: bool = False, **options: Any
+    bench: Workbench,
+    *sources: Any,
+    name: str | None = None,
+    replace: bool = False,
+    ontology: bool | None = None,
+    **options: Any,
 ) -> pl.DataFrame:
     """Add the facts of files, folders of splits, globs, `-`, databases or frames.
 
     The other keywords are the options of `kgsql load`, such as `split`, `false`, `reviewed`,
     `relation`, `table`, `query` and `key`; `kgsql.sources.options.ReadOptions` lists them all.
+    `ontology=False` keeps RDFS and OWL axioms as plain facts, from then on.
     Returns, for each source, the rows `read`, `added`, already `known` and `skipped`.
     """
     from kgsql.sources import loading
@@ -40,9 +47,9 @@ def load(
     given = [s for item in sources for s in (item if isinstance(item, list) else [item])]
     with find_sources(given, ReadOptions(**options), bench.database.path) as found:
         with suppress(CreatedMeanwhile), bench.database.write(create=True) as store:
-            return loading.load(store, found, name, replace)
+            return _with_axioms(store, loading.load(store, found, name, replace), ontology)
         with bench.database.write(create=True, patient=True) as store:
-            return loading.load(store, found, name, replace)
+            return _with_axioms(store, loading.load(store, found, name, replace), ontology)
 
 
 def reread_sources(bench: Workbench, force: bool = False) -> pl.DataFrame:
@@ -54,7 +61,14 @@ def reread_sources(bench: Workbench, force: bool = False) -> pl.DataFrame:
     from kgsql.sources import loading
 
     with bench.database.write() as store:
-        return loading.reread(store, force=force)
+        return _with_axioms(store, loading.reread(store, force=force))
+
+
+def _with_axioms(store: Store, report: pl.DataFrame, use: bool | None = None) -> pl.DataFrame:
+    from kgsql.rules.ontology.upkeep import follow_axioms
+
+    follow_axioms(store, use)
+    return report
 
 
 def sources_list(bench: Workbench) -> pl.DataFrame:
@@ -72,7 +86,7 @@ def sources_drop(bench: Workbench, *names: str) -> pl.DataFrame:
         dropped = catalog.drop(store, names)
         facts.resolve_facts(store)
         facts.resolve_labels(store)
-        return before.filter(before["name"].is_in(dropped))
+        return _with_axioms(store, before.filter(before["name"].is_in(dropped)))
 
 
 def split(bench: Workbench, test: float, targets: Sequence[str] = ()) -> pl.DataFrame:

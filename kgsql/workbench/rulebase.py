@@ -13,6 +13,7 @@ from kgsql.review import EXAMPLES_SHOWN, check_top
 from kgsql.spark import ENGINES
 from kgsql.store import stages
 from kgsql.store.database import Store
+from kgsql.store.names import declare_prefixes
 from kgsql.workbench.settings import changed_settings
 
 if TYPE_CHECKING:
@@ -104,15 +105,16 @@ def add_rules(
     *,
     encoding: str = "utf-8",
 ) -> pl.DataFrame:
-    """Add the rules of a file or a text, and return them with their figures.
+    """Add the rules of a file or a text, and return them with their statistics.
 
     A rule that is already there keeps its id.
     """
     from kgsql.rules import files, listing, user_rules
 
-    statements = files.read_statements(text_or_path, dialect, skip_unsupported, encoding)
+    reading = files.read_statements(text_or_path, dialect, skip_unsupported, encoding)
     with bench.database.write(create=True) as store:
-        ids = user_rules.add(store, statements, "user" if dialect == "kgsql" else dialect)
+        declare_prefixes(store, reading.prefixes)
+        ids = user_rules.add(store, reading.statements, "user" if dialect == "kgsql" else dialect)
         return listing.listed(store, listing.with_ids(store, ids))
 
 
@@ -142,7 +144,7 @@ def rules(
 
 
 def show_rule(bench: Workbench, rule_id: int, *, top: int = EXAMPLES_SHOWN) -> pl.DataFrame:
-    """One row: the rule's weight, its figures, and `examples` for it, against it and new."""
+    """One row: the rule's weight, its statistics, and `examples` for it, against it and new."""
     from kgsql.rules import examples, listing
 
     check_top(top)

@@ -29,3 +29,8 @@ CREATE TABLE kgsql_store.derived_violations (
 
 -- The prefixes that RDF files and rule files have declared.
 CREATE TABLE kgsql_store.prefixes (prefix VARCHAR NOT NULL, iri VARCHAR NOT NULL);
+
+-- The triples of an ontology, which are kept out of `facts`. `unused` says why one gave no rule.
+CREATE TABLE kgsql_store.axioms (
+    head INTEGER, relation INTEGER, tail INTEGER, source_id INTEGER, unused VARCHAR
+);

@@ -21,7 +21,11 @@ SELECT
     h.name AS head, r.name AS relation, t.name AS tail,
     f.truth, f.split, s.name AS source,
     h.label AS head_label, r.label AS relation_label, t.label AS tail_label
-FROM kgsql_store.facts AS f
+FROM (
+    SELECT head, relation, tail, truth, split, source_id FROM kgsql_store.facts
+    UNION ALL
+    SELECT head, relation, tail, 1::FLOAT, 'axiom', source_id FROM kgsql_store.axioms
+) AS f
 JOIN kgsql_store.named_entities AS h ON h.id = f.head
 JOIN kgsql_store.named_relations AS r ON r.id = f.relation
 JOIN kgsql_store.named_entities AS t ON t.id = f.tail
@@ -33,7 +37,7 @@ COMMENT ON COLUMN kgsql.triples.head IS 'The entity that the fact is about.';
 COMMENT ON COLUMN kgsql.triples.relation IS 'The relation.';
 COMMENT ON COLUMN kgsql.triples.tail IS 'The other entity. NULL in a unary fact.';
 COMMENT ON COLUMN kgsql.triples.truth IS 'From 0 (known false) to 1 (true).';
-COMMENT ON COLUMN kgsql.triples.split IS 'train, or valid or test for a held-out fact.';
+COMMENT ON COLUMN kgsql.triples.split IS 'train, valid or test for a held-out fact, or axiom.';
 COMMENT ON COLUMN kgsql.triples.source IS 'The source that states the fact.';
 COMMENT ON COLUMN kgsql.triples.head_label IS 'Display name of the head, if any.';
 COMMENT ON COLUMN kgsql.triples.relation_label IS 'Display name of the relation, if any.';

@@ -19,7 +19,7 @@ FROM (SELECT *, greatest(pca_body_size - support, refuted) AS against FROM kgsql
 COMMENT ON VIEW kgsql.rules IS 'Mined, imported and written rules, with their figures.';
 COMMENT ON COLUMN kgsql.rules.rule_id IS 'Never passes to another rule.';
 COMMENT ON COLUMN kgsql.rules.rule IS 'The rule, exactly as it runs.';
-COMMENT ON COLUMN kgsql.rules.origin IS 'user, mined, amie, anyburl, psl or mln.';
+COMMENT ON COLUMN kgsql.rules.origin IS 'user, mined, ontology, amie, anyburl, psl or mln.';
 COMMENT ON COLUMN kgsql.rules.grounded IS
     'True if it takes part in grounding and training. Other rules only score candidates.';
 COMMENT ON COLUMN kgsql.rules.support IS 'Its conclusions that are known facts.';
@@ -161,7 +161,18 @@ GROUP BY f.rule_id, r.rule, list_sort(f.premises)
 UNION ALL
 SELECT v.rule_id, v.premises, r.rule, v.derived
 FROM kgsql_store.derived_violations AS v
-JOIN kgsql_store.rules AS r ON r.rule_id = v.rule_id;
+JOIN kgsql_store.rules AS r ON r.rule_id = v.rule_id
+WHERE v.rowid NOT IN (  -- One of its facts is no longer known.
+    SELECT listed.violation
+    FROM (SELECT rowid AS violation, unnest(premises) AS atom FROM kgsql_store.derived_violations) AS listed
+    JOIN kgsql_store.entities AS h ON h.name = atom.head
+    JOIN kgsql_store.relations AS r ON r.name = atom.relation
+    LEFT JOIN kgsql_store.entities AS t ON t.name = atom.tail
+    ANTI JOIN (
+        SELECT head, relation, tail FROM kgsql_store.premise_facts
+        UNION ALL SELECT head, relation, tail FROM kgsql_store.certain_facts
+    ) AS held ON held.head = h.id AND held.relation = r.id AND held.tail = coalesce(t.id, 0)
+);
 
 COMMENT ON VIEW kgsql.violations IS
     'Known facts that together break a constraint, by themselves or through the rules that you gave.';

@@ -26,6 +26,8 @@ def test_known_facts_break_a_constraint_through_the_users_rules(weights):
             [("zed", "hasFather", "al"), ("zed", "hasFather", "bo")],
         )
     ]
+    bench.reject("bo", "begat", "zed")
+    assert violations(bench) == []
 
 
 def test_neither_a_mined_rule_nor_an_alternative_makes_a_violation():

@@ -33,7 +33,7 @@ with duckdb.connect() as connection:
     macros = [summary(connection, f"kgsql.{call}")[0] for call in macros]
 print(json.dumps([duckdb.__version__, direct, attached, macros]))
 """
-EMPTY = {"decisions", "skipped_rows", "attributes", "columns"}
+EMPTY = {"unused_axioms", "decisions", "skipped_rows", "attributes", "columns"}
 PROMISED = {
     "triples": "head relation tail truth split source",
     "entities": "name label type key",

@@ -1,0 +1,1 @@
+"""RDFS and OWL 2 RL axioms as certain rules and constraints."""
