@@ -8,8 +8,10 @@ import glob
 import itertools
 import json
 import os
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePath
 
 from kgsql.errors import KgsqlError
 from kgsql.sources.options import ReadOptions
@@ -54,8 +56,10 @@ def recorded_sources(store: Store) -> list[Recorded]:
 
 def _relocated(source: Source, then: str | None, here: str | None) -> tuple[Source, str | None]:
     """If the database has moved, the source is beside it as before, or else where it was."""
-    if not (then and here and os.path.isabs(source.location)) or then == here:
+    if not (then and here and os.path.isabs(source.location)):
         return source, None
+    if then == here:
+        return source, _namesake_note(source, here)
     if source.kind == "glob":
         then, here = glob.escape(then), glob.escape(here)
     beside = locations.moved(source.location, then, here)
@@ -64,6 +68,20 @@ def _relocated(source: Source, then: str | None, here: str | None) -> tuple[Sour
     if _exists(source, source.location) and not _exists(source, beside):
         return source, f"{source.name} has not moved with the database, and is {source.location}."
     return dataclasses.replace(source, location=beside), None
+
+
+def _namesake_note(source: Source, here: str) -> str | None:
+    """A project that was copied before its upgrade cannot know that it has moved."""
+    namesake = os.path.join(here, os.path.basename(source.location))
+    outside = not PurePath(source.location).is_relative_to(here)
+    if source.kind != "file" or not (outside and os.path.isfile(namesake)):
+        return None
+    if os.path.realpath(namesake) == os.path.realpath(source.location):
+        return None
+    return (
+        f"{source.name} is {source.location}, and not {namesake}. To read that instead, "
+        f"load it with --replace --name {shlex.quote(source.name)}."
+    )
 
 
 def _exists(source: Source, location: str) -> bool:
@@ -86,6 +104,15 @@ def record(store: Store, entry: Recorded, rows_read: int, rows_skipped: int) -> 
         f"{', '.join(map(quote_text, texts))}, {entry.snapshot}, {entry.reviewed}, {stamp}, "
         f"{rows_read}, {rows_skipped}, now() AT TIME ZONE 'UTC', {', '.join(folders)})"
     )
+
+
+def settle(store: Store, entry: Recorded) -> None:
+    """Note that an unchanged source stays where it is, though the database has moved."""
+    if here := locations.database_folder(store):
+        store.run(
+            f"UPDATE kgsql_store.sources SET database_folder = {quote_text(here)} "
+            f"WHERE source_id = {entry.source_id}"
+        )
 
 
 def new_source_id(store: Store) -> int:

@@ -68,6 +68,8 @@ def _reread(store: Store, entry: Recorded, force: bool) -> Change:
     source = own_exports.left_out_of_glob(store, entry.source)
     stamp = source.stamp()
     if stamp and stamp == entry.stamp:
+        if entry.note:
+            catalog.settle(store, entry)
         return Change(source.name, read=0)
     with _staged_again(store, source, entry.working_folder) as staged:
         if staged.reviewed:

@@ -23,7 +23,7 @@ _INPUTS = {
 }
 _COUNTS = ("rules", "formulas", "derived_facts", "epochs", "inferred_facts")
 STALE = (
-    "The results of `%s` are stale: facts, rules or settings have changed since. "
+    "The results of `%s` are stale: facts, rules, settings or kgsql have changed since. "
     "Update them with `kgsql refresh` or `kgsql run`."
 )
 PARTIAL = (

@@ -77,11 +77,25 @@ def test_a_database_that_moved_alone_says_where_it_reads(warnings):
     write("old/f.csv", HEADER + "a,r,b\n")
     Workbench("old/kg.duckdb").load("old/f.csv")
     shutil.move("old/kg.duckdb", "kg.duckdb")
-    write("old/f.csv", HEADER + "a,r,b\nc,r,b\n")
     bench = Workbench("kg.duckdb")
     bench.reread_sources()
-    assert heads(bench) == ["a", "c"]
     assert "has not moved with the database" in warnings()
+    write("old/f.csv", HEADER + "a,r,b\nc,r,b\n")
+    bench.reread_sources()
+    assert heads(bench) == ["a", "c"]
+    assert not warnings()
+
+
+def test_a_file_of_the_same_name_beside_the_database_is_pointed_out(warnings):
+    write("old/f.csv", HEADER + "a,r,b\n")
+    write("new/f.csv", HEADER + "c,r,b\n")
+    bench = Workbench("new/kg.duckdb")
+    bench.load("old/f.csv")
+    bench.reread_sources()
+    assert "load it with --replace --name f.csv" in warnings()
+    bench.load("new/f.csv", replace=True, name="f.csv")
+    bench.reread_sources()
+    assert (heads(bench), warnings()) == (["c"], "")
 
 
 @pytest.mark.parametrize("rows", ["a,r,x\nb,r,x\nc,r,x\n", "a,r,b,0\nb,r,c,0\nc,r,d,1\n"])
