@@ -84,7 +84,7 @@ def by_nemo(facts: pl.DataFrame, rules: list[str]) -> tuple[float, float, int]:
             reading += f"any(1) :- {path.name}({', '.join(['_'] * len(ends))}) .\n"
         read = timed(nemo.NemoEngine(nemo.load_string(f"{imports}{reading}@output any .")).reason)
         outputs = list(map(predicate, numbers))
-        program += "".join(f"@output {name} .\n" for name in outputs)
+        program += "".join(f"@export {name} :- csv{{}} .\n" for name in outputs)
         engine = nemo.NemoEngine(nemo.load_string(imports + program))
         results = nemo.NemoOutputManager(f"{folder}/out", overwrite=True)
 
@@ -94,7 +94,7 @@ def by_nemo(facts: pl.DataFrame, rules: list[str]) -> tuple[float, float, int]:
                 engine.write_result(name, results)
 
         whole = timed(work)
-        rows = sum(1 for name in outputs for _ in engine.result(name))
+        rows = sum(path.read_bytes().count(b"\n") for path in Path(folder).glob("out/*"))
     return whole[0] - read[0], whole[1] - read[1], rows - len(facts)
 
 
@@ -121,7 +121,7 @@ def compare(case: str, facts: pl.DataFrame, rules: str, repeats: int) -> dict:
 
 @click.command()
 @click.argument("wn18rr", type=FOLDER)
-@click.option("--people", default=250_000, help="The size of the generated ontology's world.")
+@click.option("--people", default=230_000, help="The size of the generated ontology's world.")
 def main(wn18rr: Path, people: int) -> None:
     hypernyms = read_split(wn18rr, "train").filter(relation="_hypernym")
     transitive = "certain :: _hypernym(X, Z) :- _hypernym(X, Y), _hypernym(Y, Z)."

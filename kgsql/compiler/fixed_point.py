@@ -19,7 +19,7 @@ TRANSITIVE = {
     Shape.path((False, False), distinct=False): "r2",
     Shape(Rule((Atom("r1", X, Y),), (Atom("r2", _A, Y), Atom("r3", X, _A)))): "r3",
 }
-_ONE_RELATION = "relations[1] = relations[2] AND relations[1] = relations[3]"
+_RULES_SPELT_OUT = 20  # So few are written into the SQL, which then plans and runs faster.
 _PARTLY_TRUE = (
     "(SELECT head, relation, tail FROM kgsql_store.premise_facts\n"
     "    UNION ALL SELECT head, relation, tail FROM kgsql_store.certain_facts)"
@@ -29,25 +29,35 @@ _WORD = 2**31  # A derivation is packed as rule_id * _WORD + via, so that `min` 
 
 @dataclass(frozen=True)
 class RuleGroup:
-    """The rules of one shape that `where` picks. `relations` holds each one's ids, by atom."""
+    """Rules of one shape: each one's id, with the ids that fill its slots.
+
+    `where` picks them from the rule table.
+    """
 
     shape: Shape
     where: str
-    relations: Sequence[Sequence[int]]
+    rules: Mapping[int, Sequence[int]]
     transitive: bool = False
 
-    @staticmethod
-    def split(shape: Shape, where: str, relations: Sequence[Sequence[int]]) -> list["RuleGroup"]:
+    def split(self) -> list["RuleGroup"]:
         """Transitive rules get a group of their own."""
-        if shape not in TRANSITIVE:
-            return [RuleGroup(shape, where, relations)]
-        alike = [ids for ids in relations if len(set(ids)) == 1]
-        others = [ids for ids in relations if len(set(ids)) > 1]
+        alike = {id: slots for id, slots in self.rules.items() if len(set(slots)) == 1}
+        if self.shape not in TRANSITIVE or not alike:
+            return [self]
+        others = {id: slots for id, slots in self.rules.items() if id not in alike}
+        among = f"rule_id IN ({_listed(alike)})"
         groups = [
-            RuleGroup(shape, f"{where} AND {_ONE_RELATION}", alike, transitive=True),
-            RuleGroup(shape, f"{where} AND NOT ({_ONE_RELATION})", others),
+            RuleGroup(self.shape, among, alike, transitive=True),
+            RuleGroup(self.shape, f"{self.where} AND NOT {among}", others),
         ]
-        return [group for group in groups if group.relations]
+        return [group for group in groups if group.rules]
+
+    def table(self, live: Collection[int]) -> str:
+        """A column for each slot, and a row for each of the `live` rules at least."""
+        if len(live) > _RULES_SPELT_OUT:
+            return f"({rules_sql(self.shape, self.where)})"
+        rows = ", ".join(str((id, *self.rules[id])) for id in live)
+        return f"(SELECT * FROM (VALUES {rows}) AS rules(rule_id, {', '.join(self.shape.slots)}))"
 
 
 @dataclass(frozen=True)
@@ -87,21 +97,20 @@ class Round:
         variants = semi_naive(shape, "old", "new", "all")
         for ages in variants[:1] if self.new is None else variants:
             places = [shape.rule.all_atoms.index(atom) for atom, _ in ages]
-            live = [
-                ids
-                for ids in group.relations
+            live = {
+                rule_id: ids
+                for rule_id, ids in group.rules.items()
                 if ids[places[0]] in new and all(ids[place] in self.counts for place in places)
-            ]
+            }
             if not live:
                 continue
             reads, most = [], 1
             for place, (atom, age) in zip(places, ages, strict=True):
-                relations = {ids[place] for ids in live}
+                relations = {ids[place] for ids in live.values()}
                 steps_only = group.transitive and atom.relation == TRANSITIVE[shape]
                 reads.append((atom, self._table(relations, age, steps_only)))
                 most *= sum((new if age == "new" else self.counts)[id] for id in relations)
-            rules = f"({rules_sql(shape, group.where)})"
-            yield Part(group, rules, reads, {ids[0] for ids in live}, most)
+            yield Part(group, group.table(live), reads, {ids[0] for ids in live.values()}, most)
 
     def _table(self, relations: Collection[int], age: str, steps_only: bool) -> str:
         """The sure facts of some relations: the `new` ones, the `old` ones, or `all`.
@@ -117,20 +126,28 @@ class Round:
         if age != "all":
             tests.append(f"depth {'=' if age == 'new' else '<'} {self.depth - 1}")
         if steps_only:
-            own = f"SELECT rule_id FROM kgsql_store.rules WHERE certain AND {self._transitive()}"
+            own = _listed(id for group in self.groups if group.transitive for id in group.rules)
             tests.append(f"(depth IN ({_listed([0, *self.shortcuts])}) OR rule_id NOT IN ({own}))")
         derived = "SELECT head, relation, tail FROM kgsql_store.certain_facts WHERE "
         derived += " AND ".join(tests)
         return f"({derived})" if age == "new" else f"({known}\n    UNION ALL {derived})"
 
-    @staticmethod
-    def _transitive() -> str:
-        shapes = ", ".join(f"'{shape.text}'" for shape in TRANSITIVE)
-        return f"shape IN ({shapes}) AND {_ONE_RELATION}"
-
     def new_facts_sql(self, parts: Sequence[Part], one_head_in: int = 1) -> str:
         """Rows for `derived_facts`: each conclusion that is neither sure yet nor known false."""
-        concluded = "\nUNION ALL\n".join(map(_conclusions_sql, parts))
+        drawn = f"WHERE head % {one_head_in} = 0 " if one_head_in > 1 else ""
+        return self._new_facts_sql(parts, _conclusions_sql(parts), drawn)
+
+    def bounded_sql(self, parts: Sequence[Part], large: Sequence[Part], most: int) -> str:
+        """The same, but no row at all if the `large` parts reach `most` matches."""
+        others = [part for part in parts if part not in large]
+        concluded = "SELECT * FROM joined" + f"\nUNION ALL\n{_conclusions_sql(others)}" * bool(
+            others
+        )
+        whole = f"WHERE (SELECT count(*) FROM joined) < {most} "
+        steps = {"joined AS MATERIALIZED": first_matches_sql(large, most)}
+        return with_sql(steps, self._new_facts_sql(parts, concluded, whole))
+
+    def _new_facts_sql(self, parts: Sequence[Part], concluded: str, where: str) -> str:
         relations = _listed(id for part in parts for id in part.concluded)
         settled = (
             "(SELECT head, relation, tail FROM kgsql_store.known_false\n"
@@ -138,14 +155,13 @@ class Round:
             "    UNION ALL SELECT head, relation, tail FROM kgsql_store.sure_facts\n"
             f"    WHERE relation IN ({relations}))"
         )
-        drawn = f"WHERE head % {one_head_in} = 0 " if one_head_in > 1 else ""
         return (
             "SELECT head, relation, tail, 0 AS round,\n"
             f"    CAST((derivation >> 31) & {_WORD - 1} AS INTEGER) AS rule_id,\n"
             f"    CAST(derivation & {_WORD - 1} AS INTEGER) AS via, {self.depth} AS depth\n"
             "FROM (\n    SELECT head, relation, tail, min(derivation) AS derivation FROM (\n"
             f"{indented(indented(concluded))}\n"
-            f"    ) AS concluded {drawn}GROUP BY head, relation, tail\n) AS new\n"
+            f"    ) AS concluded {where}GROUP BY head, relation, tail\n) AS new\n"
             f"WHERE NOT {contains(settled, ('new.head', 'new.relation', 'new.tail'))}"
         )
 
@@ -162,7 +178,15 @@ def sizes_sql(parts: Sequence[Part], limit: int) -> str:
     )
 
 
-def _conclusions_sql(part: Part) -> str:
+def first_matches_sql(parts: Sequence[Part], most: int) -> str:
+    return f"SELECT * FROM (\n{indented(_conclusions_sql(parts))}\n) AS matches LIMIT {most}"
+
+
+def _conclusions_sql(parts: Sequence[Part]) -> str:
+    return "\nUNION ALL\n".join(map(_part_sql, parts))
+
+
+def _part_sql(part: Part) -> str:
     join, shape = part.join(), part.group.shape
     via = "".join(f" + {join.term(variable)}" for variable in shape.inner_variables[:1])
     # Of two derivations the transitive one is kept, so that the fact does not become a step.

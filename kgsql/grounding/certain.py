@@ -6,16 +6,17 @@ from collections.abc import Callable
 import polars as pl
 
 from kgsql.compiler.engine import Engine
-from kgsql.compiler.fixed_point import Part, Round, RuleGroup, sizes_sql
+from kgsql.compiler.fixed_point import Part, Round, RuleGroup, first_matches_sql, sizes_sql
 from kgsql.compiler.joins import Join, rules_sql, triple_columns
 from kgsql.compiler.shapes import Shape
 from kgsql.errors import KgsqlError
 from kgsql.logic.strata import Dependencies
-from kgsql.rules.catalog import by_shapes, dependencies, shapes_where
+from kgsql.rules.catalog import dependencies, shapes_where
 from kgsql.rules.kinds import USER_RULE
 from kgsql.store.database import Store
 
 MOST_SHORTCUTS = 20_000  # Facts. A round of fewer costs less than the statement that runs it.
+MATCHES_UNCHECKED = 4_000_000
 MATCHES_IN_A_SAMPLE = 2_000_000
 
 _REASONS = (
@@ -40,12 +41,15 @@ def strata(store: Store, engine: Engine, where: str) -> list[list[RuleGroup]]:
 
 
 def _groups(store: Store, where: str) -> list[RuleGroup]:
-    rules = store.frame(f"SELECT shape, relations FROM kgsql_store.rules WHERE {where} ORDER BY 1")
+    rules = store.rows(
+        "SELECT shape, map(list(rule_id), list(relations || constants)) "
+        f"FROM kgsql_store.rules WHERE {where} GROUP BY shape ORDER BY shape"
+    )
     return [
         group
-        for batch in by_shapes(rules)
-        if len(batch.shape.rule.conclusions) == 1
-        for group in RuleGroup.split(batch.shape, where, batch.rules["relations"].to_list())
+        for shape, slots in rules
+        if len(Shape.parse(shape).rule.conclusions) == 1
+        for group in RuleGroup(Shape.parse(shape), where, slots).split()
     ]
 
 
@@ -89,9 +93,7 @@ def run_to_fixed_point(
         shortcuts: list[int] = []
         while parts := (round := Round(groups, depth + 1, counts, new, shortcuts)).parts():
             depth += 1
-            _refuse_a_flood(store, engine, round, parts, limit - derived, limit)
-            append(round.new_facts_sql(parts))
-            new = _counts(engine, f"kgsql_store.certain_facts WHERE depth = {depth}")
+            new = _run_round(store, engine, append, round, parts, limit - derived, limit)
             counts += new
             derived += new.total()
             if derived > limit:
@@ -124,13 +126,39 @@ def _counts(engine: Engine, facts: str) -> Counter[int]:
     return Counter(dict(rows.iter_rows()))
 
 
+def _run_round(
+    store: Store,
+    engine: Engine,
+    append: Callable[[str], None],
+    round: Round,
+    parts: list[Part],
+    room: int,
+    limit: int,
+) -> Counter[int]:
+    """Return the new facts of each relation.
+
+    A hub can make one round conclude billions. Sizing a join costs as much as running a usual one,
+    so it is run with a bound first, and sized only if it reaches that.
+    """
+
+    def run(rows_sql: str) -> Counter[int]:
+        append(rows_sql)
+        return _counts(engine, f"kgsql_store.certain_facts WHERE depth = {round.depth}")
+
+    if large := [part for part in parts if len(part.reads) > 1 and part.most_matches > limit]:
+        if new := run(round.bounded_sql(parts, large, MATCHES_UNCHECKED)):
+            return new
+        matches = f"SELECT count(*) AS n FROM ({first_matches_sql(large, MATCHES_UNCHECKED)}) AS m"
+        if engine.frame(matches).item() < MATCHES_UNCHECKED:
+            return new
+        _refuse_a_flood(store, engine, round, large, room, limit)
+    return run(round.new_facts_sql(parts))
+
+
 def _refuse_a_flood(
-    store: Store, engine: Engine, round: Round, parts: list[Part], room: int, limit: int
+    store: Store, engine: Engine, round: Round, joins: list[Part], room: int, limit: int
 ) -> None:
-    """A hub can make one round conclude billions, so a large round is first tried on a sample."""
-    joins = [part for part in parts if len(part.reads) > 1 and part.most_matches > limit]
-    if not joins:
-        return
+    """Many matches may share few conclusions, so those are counted on a sample."""
     sizes = engine.frame(sizes_sql(joins, limit)).sort("size", "rule_id", descending=[True, False])
     matches = int(sizes["size"].sum())
     if matches <= max(room, MATCHES_IN_A_SAMPLE):

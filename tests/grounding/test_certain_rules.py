@@ -108,3 +108,10 @@ def test_certainty_survives_export_and_covers_hard_rules(bench):
         (True, True),
         (False, True),
     ]
+
+
+def test_a_round_that_reaches_its_bound_is_run_again_in_full(monkeypatch):
+    monkeypatch.setattr(certain, "MATCHES_UNCHECKED", 5)
+    bench = brute_force.loaded({(f"e{n}", "p", f"e{n + 1}"): 1 for n in range(11)})
+    bench.add_rules(EQUIVALENCE)
+    assert bench.ground(max_formulas=133)["derived_facts"].sum() == 12 * 12 - 11
