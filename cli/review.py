@@ -9,6 +9,7 @@ import click
 
 from kgsql.progress import printable
 from kgsql.review import FACTS_IN_REPORT, REASONS_SHOWN
+from kgsql.review.server import DEFAULT_PORT
 
 from .decisions import accept, reject, undo
 from .output import print_rows, top_option
@@ -68,4 +69,21 @@ def report(bench: Workbench, file: str, top: int) -> None:
     bench.report(file, top=top)
 
 
-COMMANDS: list[click.Command] = [explain, sql, accept, reject, undo, report]
+@click.command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    help=f"The port on 127.0.0.1.  [default: {DEFAULT_PORT}, or any that is free]",
+)
+@click.option("--open", "open_browser", is_flag=True, help="Also open the page in your browser.")
+@with_workbench
+def serve(bench: Workbench, port: int | None, open_browser: bool) -> None:
+    """Review the results in a browser, with no SQL.
+
+    It prints an address with a secret token, and listens only on this machine. Between requests
+    it leaves the database free for other commands.
+    """
+    bench.serve(port, open_browser=open_browser)
+
+
+COMMANDS: list[click.Command] = [explain, sql, accept, reject, undo, serve, report]

@@ -22,6 +22,8 @@ class Card:
     source: str | None = None
     replacement: str | None = None  # A tail that fits better.
     replacement_chance: float | None = None
+    accepted: bool | None = None  # None until it is decided.
+    reviewer: str | None = None
     reasons: list[Step] = field(default_factory=list)
 
     @property

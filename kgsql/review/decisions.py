@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -61,8 +61,9 @@ def last_batch(store: Store, reviewer: str) -> int | None:
     )
 
 
-def ids_of_facts(store: Store, facts: Sequence[Fact], truths: Sequence[float]) -> str:
+def ids_of_facts(store: Store, truths: Mapping[Fact, float]) -> str:
     """A SELECT for `in_hand`, from exact names."""
+    facts = list(truths)
     asked = read_sql("review/facts").replace("$facts", quote_text(json.dumps(facts)))
     rows = store.rows(
         f"{asked} SELECT head, relation, tail FROM asked JOIN kgsql_store.relations AS r "
@@ -70,7 +71,7 @@ def ids_of_facts(store: Store, facts: Sequence[Fact], truths: Sequence[float]) -
     )
     if len(rows) != len(facts):
         raise KgsqlError("The graph lacks a name of this fact. Reload the page.")
-    values = ", ".join(str((*row, float(t))) for row, t in zip(rows, truths, strict=True))
+    values = ", ".join(str((*row, float(t))) for row, t in zip(rows, truths.values(), strict=True))
     return f"FROM (VALUES {values}) AS given(head, relation, tail, truth)"
 
 

@@ -33,6 +33,10 @@ class CreatedMeanwhile(KgsqlError):
     """Two commands made a new database at once, and the other one finished first."""
 
 
+class InUse(KgsqlError):
+    """Another process holds the file."""
+
+
 def path_of(target: str | os.PathLike[str]) -> Path:
     if not os.fspath(target).strip():
         raise KgsqlError("--db is empty. Name a DuckDB file, such as kg.duckdb.")
@@ -113,7 +117,7 @@ def connect_when_free(
             holder = named[1] if named else "another process"
         waited = time.monotonic() - started
         if waited >= (LOCK_WAIT_SECONDS if wait is None else wait):
-            raise KgsqlError(
+            raise InUse(
                 f"{path} is in use by {holder}. Close it there and try again, "
                 "or wait for it with --wait SECONDS."
             )

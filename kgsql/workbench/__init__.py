@@ -69,5 +69,6 @@ class Workbench:
     accept = decisions.accept
     reject = decisions.reject
     undo = decisions.undo
+    serve = review.serve
     report = review.report
     demo = review.demo

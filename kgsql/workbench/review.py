@@ -50,7 +50,7 @@ def explain(
 def report(
     bench: Workbench, path: str | os.PathLike[str] = "report.html", *, top: int = FACTS_IN_REPORT
 ) -> Path:
-    """Write one bench-contained HTML page, with `top` inferred and `top` suspect facts."""
+    """Write one self-contained HTML page, with `top` inferred and `top` suspect facts."""
     check_top(top)
     file = Path(path)
     if file.suffix.lower() not in (".html", ".htm"):
@@ -78,6 +78,21 @@ def report(
         raise KgsqlError(f"Cannot write {file}: {error.strerror}. Choose another path.") from None
     log.info("Wrote %s. Open it in a browser.", file)
     return file
+
+
+def serve(bench: Workbench, port: int | None = None, *, open_browser: bool = False) -> None:
+    """Serve the review page on loopback until interrupted, and print its address."""
+    if not all(map(importlib.util.find_spec, ("flask", "waitress"))):
+        raise KgsqlError(
+            "The review page needs Flask and Waitress. Run: pip install 'kgsql[serve]'"
+        )
+    if not bench.database.path:
+        raise KgsqlError("The review page needs a file. Give Workbench a path, not a connection.")
+    from kgsql.review.server.app import serve
+
+    with bench.database.read() as store:
+        require(store, "ground")
+    serve(bench.database, port, open_browser)
 
 
 def demo(bench: Workbench) -> pl.DataFrame:

@@ -1,6 +1,8 @@
 import os
 import runpy
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import polars as pl
@@ -127,6 +129,23 @@ class Browser:
 
     def errors(self):
         return self.driver.get_log("browser")
+
+
+@pytest.fixture
+def serve():
+    """Starts the real `kgsql serve` on a database, and gives its process and its address."""
+    started = []
+
+    def start(bench, port=0):
+        command = [Path(sys.executable).with_name("kgsql"), "serve", "--threads=1"]
+        command += [f"--db={bench.database.path}", f"--port={port}"]
+        started.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+        return started[-1], started[-1].stdout.readline().strip()
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
 
 
 @pytest.fixture

@@ -1,0 +1,3 @@
+"""The review page: a small web server on loopback."""
+
+DEFAULT_PORT = 8765
