@@ -244,12 +244,18 @@ def split(bench: Workbench, test: float, targets: tuple[str, ...], output_format
     show_default=True,
     help="What RDF puts before a name that is no IRI.",
 )
+@click.option(
+    "--for-review",
+    is_flag=True,
+    help="Add each fact and its reason in words, and an empty `decision` column for yes or no. "
+    "`load --reviewed` reads it back.",
+)
 @with_workbench
 def export(bench: Workbench, what: str, target: str, **how: Any) -> None:
     """Write a view or a query to a file or to PostgreSQL.
 
-    TARGET is a .parquet, .csv, .tsv, .jsonl, .nt or .ttl file, a postgresql:// address, or - for
-    standard output. It is written whole or not at all.
+    TARGET is a .parquet, .csv, .tsv, .xlsx, .jsonl, .nt or .ttl file, a postgresql:// address, or
+    - for standard output. It is written whole or not at all.
 
     \b
       kgsql export inferred_facts inferred.parquet

@@ -9,7 +9,7 @@ from click.core import ParameterSource
 
 from kgsql.progress import log
 
-from .data import spelling_options
+from .data import reading_options
 from .output import print_rows
 from .shared import format_option, options, with_workbench
 
@@ -20,11 +20,10 @@ ROWS_SHOWN = 20
 
 deciding_options = options(
     click.argument("what", nargs=-1, metavar="[HEAD RELATION [TAIL] | FILE]"),
-    click.option("--query", metavar="SQL", help="The facts are the rows of this SELECT."),
     click.option(
         "--by", metavar="NAME", help="The reviewer.  [default: $KGSQL_REVIEWER, or your login]"
     ),
-    spelling_options,
+    reading_options,
     format_option,
     with_workbench,
 )

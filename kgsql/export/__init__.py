@@ -1,3 +1,3 @@
 """Results out: files, RDF and PostgreSQL."""
 
-OUTPUT_FORMATS = ("parquet", "csv", "tsv", "jsonl", "nt", "ttl")
+OUTPUT_FORMATS = ("parquet", "csv", "tsv", "xlsx", "jsonl", "nt", "ttl")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 import shutil
@@ -19,11 +20,13 @@ from kgsql.errors import KgsqlError
 from kgsql.export import OUTPUT_FORMATS
 from kgsql.export.postgres import write_table
 from kgsql.export.rdf import ntriples_blocks, write_turtle
+from kgsql.export.workbook import write_workbook
+from kgsql.review import sheet
 from kgsql.sources import postgres
 from kgsql.sources.catalog import recorded_sources
 from kgsql.sources.cells import column_types, explained, is_nested, scratch_table
 from kgsql.sources.files import COMPRESSIONS, format_of
-from kgsql.sources.spreadsheet import spreadsheet_safe
+from kgsql.sources.spreadsheet import apostrophes_kept, guard_name, spreadsheet_safe
 from kgsql.sources.tables import QUERY_REMEDY, subquery, table_name_parts
 from kgsql.store import lineage
 from kgsql.store.database import Store, quote_identifier, quote_text
@@ -43,7 +46,13 @@ class Written(NamedTuple):
 
 
 def export_to_file(
-    store: Store, what: str, target: str, output_format: str | None, replace: bool, base_iri: str
+    store: Store,
+    what: str,
+    target: str,
+    output_format: str | None,
+    replace: bool,
+    base_iri: str,
+    for_review: bool = False,
 ) -> Written:
     """The target `-` is standard output."""
     path = Path(target).expanduser()
@@ -53,17 +62,43 @@ def export_to_file(
             f"Cannot tell how to write {target}. End its name in "
             f"{', '.join('.' + name for name in OUTPUT_FORMATS)}, or pass --output-format."
         )
-    if output_format == "parquet" and path.suffix in COMPRESSIONS:
-        raise KgsqlError(f"Parquet compresses itself. Name the file {path.with_suffix('')}.")
+    if output_format in ("parquet", "xlsx") and path.suffix in COMPRESSIONS:
+        raise KgsqlError(
+            f"{output_format.capitalize()} compresses itself. Name the file {path.with_suffix('')}."
+        )
+    if for_review and output_format not in ("xlsx", "csv", "tsv"):
+        raise KgsqlError("A sheet for review is a .xlsx, .csv or .tsv file. Name one.")
     with (
         _draft_for_stdout() if target == "-" else _draft_for(path, replace) as draft,
         _rows_of(store, what) as (table, holds_results),
     ):
+        count = store.value(f"SELECT count(*) FROM {table}")
+        if for_review:
+            _make_sheet(store, table, count, typed=output_format == "xlsx")
         if output_format == "parquet":
             store.run(f"COPY {table} TO {quote_text(str(draft))} (FORMAT parquet)")
+        elif output_format == "xlsx":
+            write_workbook(apostrophes_kept(store.frame(_in_portable_types(store, table))), draft)
         else:
-            _write_text(store, table, draft, output_format, base_iri)
-        return Written(store.value(f"SELECT count(*) FROM {table}"), holds_results)
+            # Without the mark, Excel does not read UTF-8.
+            start = "\ufeff" * (for_review and target != "-")
+            _write_text(store, table, draft, output_format, base_iri, start)
+        return Written(count, holds_results)
+
+
+def _make_sheet(store: Store, table: str, count: int, typed: bool) -> None:
+    """In place of the table. A `typed` file can say that a name is text, and needs no guard."""
+    sheet.check_fits(list(column_types(store, table)), count)
+    rows = sheet.for_review(store, store.frame(_in_portable_types(store, table)))
+    guarded = (
+        pl.when(pl.col(part).str.starts_with("'") | (not typed))
+        .then(guard_name(pl.col(part)))
+        .otherwise(part)
+        .alias(part)
+        for part in ("head", "relation", "tail")
+    )
+    with store.using(kgsql_sheet=rows.with_columns(guarded)):
+        store.run(f"CREATE OR REPLACE TEMP TABLE {table} AS FROM kgsql_sheet")
 
 
 def export_to_postgres(
@@ -130,7 +165,9 @@ def _in_portable_types(store: Store, table: str, kept: re.Pattern[str] = _PLAIN_
     return f"SELECT {', '.join(columns)} FROM {table}"
 
 
-def _write_text(store: Store, table: str, path: Path, output_format: str, base_iri: str) -> None:
+def _write_text(
+    store: Store, table: str, path: Path, output_format: str, base_iri: str, start: str
+) -> None:
     if output_format == "jsonl":
         query = f"SELECT to_json({table}) || chr(10) FROM {table}"
     else:
@@ -151,7 +188,7 @@ def _write_text(store: Store, table: str, path: Path, output_format: str, base_i
                 spreadsheet_safe(batch).write_csv(include_header=number == 0, **dialect)
                 for number, batch in enumerate(batches)
             )
-        for block in blocks:
+        for block in itertools.chain([start], blocks):
             stream.write(block.encode())
 
 

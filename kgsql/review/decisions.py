@@ -12,7 +12,7 @@ from kgsql.review.steps import Fact
 from kgsql.store import decisions
 from kgsql.store.database import Store, quote_text, read_sql
 from kgsql.store.facts import resolve_decided
-from kgsql.store.names import resolve_entity, resolve_relation
+from kgsql.store.names import full_names, resolve_entity, resolve_relation
 
 if TYPE_CHECKING:
     import polars as pl
@@ -79,6 +79,7 @@ def ids_of_facts(store: Store, truths: Mapping[Fact, float]) -> str:
 def rows_in_hand(store: Store, rows: pl.DataFrame, truth: float) -> Iterator[int]:
     """The same as `in_hand` for rows of names or labels. One that is no fact refuses them all."""
     found = read_sql("decisions/named_rows").format(truth=float(truth))
+    rows = _spelt_out(store, rows, found)
     with store.using(kgsql_named=rows.with_row_index("line", 1)):
         if wrong := store.rows(f"SELECT line, count(*) OVER () FROM ({found}) WHERE NOT fits"
                                " ORDER BY line LIMIT 1"):  # fmt: skip
@@ -90,6 +91,22 @@ def rows_in_hand(store: Store, rows: pl.DataFrame, truth: float) -> Iterator[int
             raise KgsqlError(f"Row {line:,}{others}: {cause}\nNothing was decided.")
         with in_hand(store, found) as size:
             yield size
+
+
+def _spelt_out(store: Store, rows: pl.DataFrame, found: str) -> pl.DataFrame:
+    """Prefixed and local names in full. Only a name that is no name or label may be one."""
+    with store.using(kgsql_named=rows.with_row_index("line", 1)):
+        unfound = store.frame(
+            "SELECT if(f.head IS NULL, n.head, NULL) AS head, "
+            "if(f.relation IS NULL, n.relation, NULL) AS relation, "
+            "if(f.tail IS NULL, n.tail, NULL) AS tail "
+            f"FROM ({found}) AS f JOIN kgsql_named AS n USING (line) WHERE NOT fits"
+        )
+    tables = {"head": "entities", "relation": "relations", "tail": "entities"}
+    return rows.with_columns(
+        rows[part].replace(full_names(store, table, set(unfound[part].drop_nulls())))
+        for part, table in tables.items()
+    )
 
 
 def _why_no_fact(store: Store, head: str | None, relation: str | None, tail: str | None) -> str:

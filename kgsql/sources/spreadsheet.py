@@ -7,6 +7,20 @@ import polars as pl
 
 _FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+-]\d+(?:\.\d+)?$"
+# What a spreadsheet takes for a number, a date or a truth, and saves otherwise: 007, 1-2, SEPT2.
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_REWRITTEN = rf"(?i:'*(?:[\s$€£(.,+-]*\d|{_MONTH}[ ./-]*\d|true$|false$))"
+SHEET_COLUMNS = {"statement", "decision"}
+
+
+def guard_name(name: pl.Expr) -> pl.Expr:
+    """For the names of a sheet for review, which must come back exactly as they left."""
+    return pl.when(name.str.contains(f"^{_REWRITTEN}")).then("'" + name).otherwise(name)
+
+
+def unguard_name_sql(name: str) -> str:
+    pattern = f"^'({_REWRITTEN})".replace("'", "''")
+    return rf"regexp_replace({name}, '{pattern}', '\1')"
 
 
 def spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:
@@ -17,6 +31,11 @@ def spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:
         _cell(pl.nth(position), dtype).alias(name)
         for position, (dtype, name) in enumerate(zip(frame.dtypes, names, strict=True))
     )
+
+
+def apostrophes_kept(frame: pl.DataFrame) -> pl.DataFrame:
+    """For a workbook, which runs no text. Only what `load` would take for a guard needs one."""
+    return frame.with_columns(pl.col(pl.String).str.replace(f"^('{_FORMULA})", "'${1}"))
 
 
 def unguard_formulas(text: pl.Expr) -> pl.Expr:

@@ -114,25 +114,29 @@ def export(
     replace: bool = False,
     output_format: str | None = None,
     base_iri: str = BASE_IRI,
+    for_review: bool = False,
 ) -> int:
     """Write a view or a query to a file, or to `table` at a PostgreSQL address.
 
-    An existing target is replaced only if `replace`. Returns the number of rows.
+    An existing target is replaced only if `replace`. `for_review` adds each fact and its reason in
+    words, and an empty `decision` column. Returns the number of rows.
     """
     from kgsql.export.writing import export_to_file, export_to_postgres
     from kgsql.sources import own_exports
     from kgsql.sources.postgres import is_address
 
     target, database = os.fspath(target), bench.database
-    path = Path(target).expanduser()
+    path, how = Path(target).expanduser(), (output_format, replace, base_iri, for_review)
     with database.read() as store:
         store.refuse_open_transaction()  # A mistake in the query would abort it.
+        if is_address(target) and for_review:
+            raise KgsqlError("A sheet for review is a .xlsx, .csv or .tsv file. Name one.")
         if is_address(target):
             return export_to_postgres(store, what, target, table, replace)
         if table:
             raise KgsqlError("--table names a table in PostgreSQL. For a file, leave it out.")
         if target == "-":
-            return export_to_file(store, what, target, output_format, replace, base_iri).rows
+            return export_to_file(store, what, target, *how).rows
         own = locations.database_file(store)
         if own and os.path.realpath(path) in (own, f"{own}.wal"):
             raise KgsqlError(f"{target} is the database itself. Name another file.")
@@ -140,7 +144,7 @@ def export(
         watched = own_exports.in_a_glob(store, path)
     # An export only reads, unless `refresh` must be told to leave its file out.
     with database.write() if watched else database.read() as store:
-        written = export_to_file(store, what, target, output_format, replace, base_iri)
+        written = export_to_file(store, what, target, *how)
         if watched:
             own_exports.record(store, path, written.holds_results)
             return written.rows

@@ -47,7 +47,7 @@ def undo(bench: Workbench, *what: Any, by: str | None = None, **options: Any) ->
     reviewer = reviewer_or_default(by)
     with _writing(bench) as store:
         if what or options:
-            with _in_hand(store, what, 0, options):
+            with _in_hand(store, what, None, options):
                 decisions.undo_in_hand(store, reviewer)
         elif batch := decisions.last_batch(store, reviewer):
             decisions.undo_batch(store, batch, reviewer)
@@ -86,19 +86,20 @@ def _writing(bench: Workbench) -> Iterator[Store]:
 
 
 def _in_hand(
-    store: Store, what: tuple[Any, ...], truth: float, options: dict[str, Any]
+    store: Store, what: tuple[Any, ...], truth: float | None, options: dict[str, Any]
 ) -> AbstractContextManager[int]:
+    """`truth` is None in an undo."""
     import polars as pl
 
+    from kgsql.review.decided_rows import read_decided
     from kgsql.review.decisions import rows_in_hand
-    from kgsql.sources.rows import read_triples
 
     from_database = options.get("query") or options.get("table")
     if len(what) in (2, 3) and not options:
         columns = dict.fromkeys(("head", "relation", "tail"), pl.String)
         rows = pl.DataFrame([(*what, None)[:3]], columns, orient="row")
     elif len(what) == 1 or (from_database and not what):
-        rows = read_triples(store, what[0] if what else None, **options)
+        rows = read_decided(store, list(what), truth, options)
     else:
         raise KgsqlError("Name one fact as HEAD RELATION TAIL, or give one FILE, or a --query.")
-    return rows_in_hand(store, rows, truth)
+    return rows_in_hand(store, rows, truth or 0)

@@ -164,3 +164,15 @@ def test_labels_files_and_unary_facts_on_the_command_line(editable, tmp_path):
         ("Lyon", "basedIn", "Lima"),
     ]
     assert "Lyon,livesIn,Lima,accepted" in run("undo", "--by", "Ann", "--format", "csv")
+
+
+def test_a_row_that_says_it_is_false_is_not_accepted_unless_a_query_selects_it(small):
+    with pytest.raises(KgsqlError, match="row 1: this row is not marked as true"):
+        small.accept(small.sql("SELECT * EXCLUDE source FROM triples ORDER BY truth"))
+    assert small.accept(query="FROM triples WHERE truth = 0").height == 1
+
+
+def test_local_names_do_for_iris(small):
+    fact = tuple(f"http://example.org/{name}" for name in ("Ann", "knows", "Bob"))
+    small.load(frame(fact))
+    assert small.reject("Ann", "knows", "Bob").select(TRIPLE).rows() == [fact]

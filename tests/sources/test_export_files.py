@@ -101,7 +101,7 @@ def test_a_target_is_replaced_only_when_told_and_only_whole(awkward, write):
 @pytest.mark.parametrize(
     ("what", "target", "message"),
     [
-        ("triples", "a.xlsx", "--output-format"),
+        ("triples", "a.docx", "--output-format"),
         ("triples", "nowhere/a.csv", "folder exists"),
         ("tripels", "a.csv", "Did you mean"),
         ("DELETE FROM kgsql_store.facts", "a.csv", "one SELECT"),
