@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from kgsql.review import REASONS_SHOWN
 from kgsql.review.audit import suspect_reasons
 from kgsql.review.reasons import stored_reasons
-from kgsql.review.sentences import NO_OBJECTION, NO_RULE, Phrasebook
+from kgsql.review.sentences import Phrasebook
 from kgsql.review.steps import Fact, Step
 from kgsql.store.database import Store
 
@@ -28,7 +28,13 @@ class Card:
 
     @property
     def without_reasons(self) -> str:
-        return NO_OBJECTION if self.known else NO_RULE
+        if self.chance is None:
+            return "kgsql has not rated it."
+        if not self.known:
+            return "No rule concludes it. It resembles known facts about similar things."
+        if self.chance < 0.2:
+            return "Little speaks against it."
+        return "The other facts give it little support."
 
     def step(self) -> Step:
         """Everything that the card names, as one tree."""

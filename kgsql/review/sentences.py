@@ -14,9 +14,6 @@ from kgsql.review.reasons import labels_for
 from kgsql.review.steps import Fact, Step
 from kgsql.store.database import Store, quote_text
 
-NO_RULE = "No rule concludes it. It resembles known facts about similar things."
-NO_OBJECTION = "The other facts give it little support."
-
 _IRI = re.compile(r"(?:https?://|urn:)\S*[/#:]([^/#:\s]+)/?")
 _WORD = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z]?[^\sA-Z_]+|[A-Z]")
 _PREPOSITIONS = set("about after as at before by for from in into of on to under with".split())  # noqa: SIM905

@@ -37,8 +37,9 @@ def for_review(store: Store, rows: pl.DataFrame) -> pl.DataFrame:
     for start in track(range(0, len(rows), ROWS_AT_ONCE), "finding reasons"):
         named = rows[start : start + ROWS_AT_ONCE].select(Fact._fields)
         cards = [Card(Fact(*row)) for row in named.iter_rows()]
-        for position, replacement in ask(store, read_sql("review/known"), [c.fact for c in cards]):
-            cards[position].known, cards[position].replacement = True, replacement
+        for position, *rating in ask(store, read_sql("review/ratings"), [c.fact for c in cards]):
+            card = cards[position]
+            card.known, card.chance, card.replacement = rating
         add_reasons(store, cards, most=1)
         words = Phrasebook.for_steps(store, [card.step() for card in cards])
         statements += [words.clause(card.fact) for card in cards]

@@ -23,7 +23,7 @@ from kgsql.sources.meaning import Meaning, interpret
 from kgsql.sources.options import ReadOptions
 from kgsql.sources.punctuation import with_whole_ids, without_full_stops
 from kgsql.sources.source import Source, find_sources
-from kgsql.sources.spreadsheet import SHEET_COLUMNS, unguard_name_sql
+from kgsql.sources.spreadsheet import unguard_names
 from kgsql.sources.wide import TypedColumn, typed_columns
 from kgsql.store.database import Store, quote_text
 
@@ -131,8 +131,8 @@ def _narrow_rows(store: Store, cells: Cells, place: str, options: ReadOptions) -
     parts, titles = meaning.parts, cells.header or ()
     if options.labels:
         return Rows(place, cells, labels_sql=_labels(cells, parts["head"], parts["label"]))
-    if cells.from_file and {*titles} >= SHEET_COLUMNS:
-        parts |= {p: unguard_name_sql(parts[p]) for p in ("head", "relation", "tail") if p in parts}
+    if cells.from_file:
+        parts = unguard_names(parts, titles)
     if options.relation:
         parts["relation"] = quote_text(options.relation)
     truth = roles.get("truth", 0)

@@ -3,6 +3,8 @@
 Text that already starts with apostrophes gets one more, so that `load` can undo the guard exactly.
 """
 
+from collections.abc import Iterable
+
 import polars as pl
 
 _FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
@@ -10,7 +12,6 @@ _NUMBER = r"^[+-]\d+(?:\.\d+)?$"
 # What a spreadsheet takes for a number, a date or a truth, and saves otherwise: 007, 1-2, SEPT2.
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _REWRITTEN = rf"(?i:'*(?:[\s$€£(.,+-]*\d|{_MONTH}[ ./-]*\d|true$|false$))"
-SHEET_COLUMNS = {"statement", "decision"}
 
 
 def guard_name(name: pl.Expr) -> pl.Expr:
@@ -18,9 +19,22 @@ def guard_name(name: pl.Expr) -> pl.Expr:
     return pl.when(name.str.contains(f"^{_REWRITTEN}")).then("'" + name).otherwise(name)
 
 
-def unguard_name_sql(name: str) -> str:
+def unguard_names(parts: dict[str, str], titles: Iterable[str]) -> dict[str, str]:
+    """The SQL of a fact's parts in a file with these titles, without a sheet's guards.
+
+    A file of decisions that has no `statement` may not be kgsql's, so there the graph decides.
+    """
+    named = {title.strip().lower() for title in titles}
     pattern = f"^'({_REWRITTEN})".replace("'", "''")
-    return rf"regexp_replace({name}, '{pattern}', '\1')"
+    unguarded = {}
+    for part in parts.keys() & {"head", "relation", "tail"} if "decision" in named else ():
+        sql = rf"regexp_replace({parts[part]}, '{pattern}', '\1')"
+        if "statement" not in named:
+            table = "relations" if part == "relation" else "entities"
+            names = f"(SELECT name FROM kgsql_store.{table} WHERE name IS NOT NULL)"
+            sql = f"if({parts[part]} NOT IN {names} AND {sql} IN {names}, {sql}, {parts[part]})"
+        unguarded[part] = sql
+    return parts | unguarded
 
 
 def spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:

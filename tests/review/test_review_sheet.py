@@ -88,8 +88,8 @@ def test_a_workbook_keeps_names_as_text(fragile, tmp_path):
     assert decided(fragile) == dict.fromkeys(facts, "accepted")
 
 
-def test_an_apostrophe_in_an_ordinary_file_is_part_of_the_name(fragile, tmp_path):
-    (tmp_path / "own.csv").write_text("head,relation,tail,decision\n'71,r,1-2,yes\n")
+def test_without_a_statement_an_apostrophe_stays_where_the_graph_has_it(fragile, tmp_path):
+    (tmp_path / "own.csv").write_text("head,relation,tail,Decision\n'71,r,'1-2,yes\n")
     fragile.load(tmp_path / "own.csv", reviewed=True)
     assert decided(fragile) == {("'71", "r", "1-2"): "accepted"}
 
