@@ -10,6 +10,11 @@ from kgsql.sources.rows import Rows
 from kgsql.store.database import Store, quote_text, read_sql
 
 _SPELLINGS_OF_NULL = ("NULL", "null", "NA", "N/A", "\\N")
+_ENDS = "(SELECT unnest([head, tail]) FROM {})"
+# No-break spaces, curly quotes, dashes and full-width letters, with what a keyboard has for them.
+_PLAIN = dict(zip("\xa0\u2018\u2019\u201c\u201d\u2013\u2014", " ''\"\"--", strict=True)) | {
+    chr(0xFEE0 + code): chr(code) for code in range(0x21, 0x7F)
+}
 
 
 def advise(store: Store, rows: Rows) -> None:
@@ -38,6 +43,7 @@ def advise_on_staged(store: Store, name: str) -> None:
         )
     _doubt_look_alikes(store, name)
     _doubt_relation_spellings(store, name)
+    _doubt_rounded_ids(store, name)
     label = store.value(
         "SELECT min(name) FROM kgsql_new_labels HAVING NOT bool_or("
         "name IN (SELECT name FROM kgsql_store.entities WHERE id > 0) "
@@ -73,20 +79,34 @@ def _doubt_relation_spellings(store: Store, name: str) -> None:
 
 
 def _doubt_look_alikes(store: Store, name: str) -> None:
-    pairs = read_sql("sources/look_alike_names")
-    if not store.rows(f"FROM {pairs} LIMIT 1"):
-        return  # The usual case, which needs no pass over the facts.
-    stated, staged = (
-        f"(SELECT unnest([head, tail]) FROM {table})"
-        for table in ("kgsql_store.assertions", "kgsql_new_facts")
+    alike = read_sql("sources/look_alike_names").format(
+        typed=quote_text("".join(_PLAIN)), plain=quote_text("".join(_PLAIN.values()))
     )
-    for count, *names in store.rows(
-        f"SELECT count(*) OVER (), odd_name, plain_name FROM {pairs} "
-        f"WHERE odd_id IN {stated} AND plain_id IN {stated} "
-        f"AND (odd_id IN {staged} OR plain_id IN {staged}) ORDER BY odd_name LIMIT 1"
+    if not store.rows(f"FROM {alike} LIMIT 1"):
+        return  # The usual case, which needs no pass over the facts.
+    for count, names in store.rows(
+        f"SELECT count(*) OVER (), list(name ORDER BY name DESC) AS names FROM {alike} "
+        f"WHERE id IN {_ENDS.format('kgsql_store.assertions')} GROUP BY looks "
+        f"HAVING count(*) > 1 AND bool_or(id IN {_ENDS.format('kgsql_new_facts')}) "
+        "ORDER BY names LIMIT 1"
     ):
-        odd, plain = (shorten(ascii(spelling), 200) for spelling in names)
+        one, other = (shorten(ascii(spelling), 200) for spelling in names[:2])
         log.warning(
-            f"{name}: {odd} and {plain} look the same, but are two entities (such pairs: "
+            f"{name}: {one} and {other} look the same, but are two entities (such pairs: "
             f"{count:,}). If they are one, spell them alike and load again with --replace."
+        )
+
+
+def _doubt_rounded_ids(store: Store, name: str) -> None:
+    """A spreadsheet shows a long id as 1.23457E+15, and saves it so."""
+    rounded = (
+        "SELECT name FROM kgsql_store.entities "
+        r"WHERE contains(name, 'E+') AND regexp_matches(name, '(^|:)\d([.,]\d+)?E\+\d+$')"
+    )
+    if store.rows(f"{rounded} LIMIT 1") and (
+        found := store.value(f"{rounded} AND id IN {_ENDS.format('kgsql_new_facts')} ORDER BY 1")
+    ):
+        log.warning(
+            f"{name}: {shorten(found)} looks like an id that a spreadsheet has rounded. "
+            "If so, format its column as text, save the file anew, and load it with --replace."
         )

@@ -56,14 +56,15 @@ def _doubt_first_row(store: Store, cells: Cells, sample: Sample, roles: Roles, p
     positions = [roles[role] for role in ("head", "relation", "tail", "label") if role in roles]
     first, rows = sample.rows.row(0), f"({cells.sql})"
     line = store.value(f"SELECT min(line) FROM {rows}")
-    names = ", ".join(quote_text(first[i]) for i in positions if first[i]) or "NULL"
+    names = ", ".join(quote_text(first[i].replace("\0", "")) for i in positions if first[i]) or "NULL"
     in_row = " OR ".join(f"c{position} IN ({names})" for position in positions)
     recurs = (
         f"SELECT 1 FROM {rows} WHERE line > {line} AND ({in_row})",
         f"SELECT 1 FROM kgsql_store.entities WHERE name IN ({names})",
         f"SELECT 1 FROM kgsql_store.relations WHERE name IN ({names})",
     )
-    if len(sample.rows) == 1 or any(store.rows(f"{query} LIMIT 1") for query in recurs):
+    is_skipped = not all(first[position] for position in positions)
+    if is_skipped or len(sample.rows) == 1 or any(store.rows(f"{query} LIMIT 1") for query in recurs):
         return
     shown = shorten(", ".join(filter(None, first)))
     if _stands_out(sample, positions):
@@ -79,13 +80,13 @@ def _doubt_first_row(store: Store, cells: Cells, sample: Sample, roles: Roles, p
 
 def _stands_out(sample: Sample, positions: list[int]) -> bool:
     first, *rest = sample.rows.select(f"c{position}" for position in positions).rows()
-    if all(first) and any(_TITLE.fullmatch(cell) for cell in first):
+    if any(_TITLE.fullmatch(cell) for cell in first):
         return True
     if len(rest) < 2:
         return False
     # The other rows have numbers or prefixes where this one has a word.
     for cell, column in zip(first, zip(*rest, strict=True), strict=True):
-        coded = [bool(re.search(r"[\d:]", name)) for name in (cell or "0", *filter(None, column))]
+        coded = [bool(re.search(r"[\d:]", name)) for name in (cell, *filter(None, column))]
         if not coded[0] and all(coded[1:]) and len(coded) > 3:
             return True
     counts = Counter(itertools.chain.from_iterable(map(set, rest)))

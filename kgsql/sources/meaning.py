@@ -26,6 +26,7 @@ _HINTS_AT_TRUTH = re.compile(
     r"|accept|approv|reject|delet|retract|exist|polarity|judg|review|assert|positive|verif"
 )
 _HARMLESS_FLAGS = ("calibrated", "directed", "undirected", "reviewed", "checked", "inferred")
+_NUMBER = r"-?\p{Nd}[\p{Nd}.,]*(E\+\d+)?"
 _TYPE_WORDS = ("type", "kind", "category", "class", "namespace")
 
 
@@ -184,7 +185,7 @@ class _Reading:
                 self.meaning.types[role] = f"c{position}"
             elif len(found) == len(ends):
                 self.meaning.types[role] = (
-                    rf"if(regexp_full_match({cell}, '\d+'), c{position}, NULL)"
+                    rf"if(regexp_full_match({cell}, '{_NUMBER}'), c{position}, NULL)"
                 )
         for role, kind in self.meaning.types.items():
             cell = self.meaning.parts[role]

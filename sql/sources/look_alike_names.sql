@@ -1,11 +1,15 @@
 (
-    -- Pairs of entities whose names differ only in how an accent or a space is encoded.
-    SELECT odd.id AS odd_id, plain.id AS plain_id, odd.name AS odd_name, plain_name
-    FROM (
-        SELECT id, name, nfc_normalize(replace(name, chr(160), ' ')) AS plain_name
+    -- Names that differ only in case, a final dot, or how a space, a dash, a quote or a letter is
+    -- typed. In RDF, such differences are meant.
+    WITH folded AS NOT MATERIALIZED (
+        SELECT id, name, hash(lower(rtrim(
+            CASE
+                WHEN strlen(name) = length(name) THEN name
+                ELSE translate(nfc_normalize(name), {typed}, {plain})
+            END, '.'
+        ))) AS looks
         FROM kgsql_store.entities
-        WHERE strlen(name) > length(name)
-    ) AS odd
-    JOIN kgsql_store.entities AS plain ON plain.name = odd.plain_name
-    WHERE odd.name <> odd.plain_name
+        WHERE NOT (name ^@ '"' OR contains(name, '://'))
+    )
+    FROM folded SEMI JOIN (SELECT looks FROM folded GROUP BY looks HAVING count(*) > 1) USING (looks)
 )

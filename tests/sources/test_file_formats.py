@@ -215,8 +215,8 @@ def test_known_names_may_be_entities_and_a_lost_column_is_refused(graph, write):
         graph.load(write("c.csv", "relation,tail,truth\nr,b,1\n"))
 
 
-def test_names_that_only_look_alike_stay_apart_with_a_warning(graph, write, warnings):
-    twin = "Zo\xeb\xa0Ng"
+@pytest.mark.parametrize("twin", ["Zo\xeb\xa0Ng", "zo\xeb ng.", "\uff3ao\xeb Ng"])
+def test_names_that_only_look_alike_stay_apart_with_a_warning(graph, write, warnings, twin):
     graph.load(write("a.tsv", f"{twin}\tr\tK\xf6ln\n"), header=False)
     assert not warnings()
     graph.load(write("b.tsv", "Zo\xeb Ng\tr\tK\xf6ln\n"))

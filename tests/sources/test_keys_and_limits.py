@@ -141,3 +141,8 @@ def test_too_many_columns_are_refused_in_every_format(graph, write):
     for source in (*files, write("a.json", json.dumps([names])), frame):
         with pytest.raises(KgsqlError, match="more than 2,000 columns"):
             graph.load(source)
+
+
+def test_an_id_that_a_spreadsheet_rounded_gets_a_warning(graph, write, warnings):
+    graph.load(write("a.csv", "head,relation,tail\na,r,1.23457E+15\n"))
+    assert "a spreadsheet has rounded" in warnings()
