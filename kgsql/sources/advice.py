@@ -18,8 +18,9 @@ _PLAIN = dict(zip("\xa0\u2018\u2019\u201c\u201d\u2013\u2014", " ''\"\"--", stric
 
 
 def advise(store: Store, rows: Rows) -> None:
-    if rows.unused and not rows.cells.reviewed:
-        log.info("%s: columns not used: %s.", rows.place, shorten(", ".join(rows.unused)))
+    if any(rows.unused) and not rows.cells.reviewed:
+        unused = shorten(", ".join(filter(None, rows.unused)))
+        log.info("%s: columns not used: %s.", rows.place, unused)
     for column in rows.typed[1:]:
         log.info("%s: %s(%s, %s)", rows.place, column.relation, rows.typed[0].type, column.type)
         cell, nulls = column.key_sql, ", ".join(map(quote_text, _SPELLINGS_OF_NULL))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,28 +18,38 @@ from kgsql.sources.records import numbered_lines, text_blocks
 from kgsql.store.database import Store
 
 _QUOTED = r"""'(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.)*\""""
-_NAME = rf"""{_QUOTED}|[^\s,()'"](?:[^,()]*[^\s,()])?"""
-FACT = (
+_NAME = rf"""{_QUOTED}|[^\s,()\[\]'"](?:[^,()\[\]]*[^\s,()\[\]])?"""
+_FACT = (
     r"^\s*(?:(?P<truth>[\d.]+)\s*::\s*)?(?P<negated>!|\\\+\s*)?"
-    rf"(?P<relation>{_QUOTED}|\w[\w:/-]*)?\(\s*(?P<first>{_NAME})"
-    rf"(?:\s*,\s*(?P<second>{_NAME}))?(?:\s*,\s*(?P<third>{_NAME}))?\s*\)\s*[.,]?\s*(?:(?:%|//).*)?$"
+    rf"(?P<relation>{_QUOTED}|\w[\w:/-]*)?[(\[]\s*(?P<first>{_NAME})"
+    rf"(?:\s*,\s*(?P<second>{_NAME}))?(?:\s*,\s*(?P<third>{_NAME}))?\s*[)\]]\s*[.,]?\s*(?:(?:%|//).*)?$"
 )
-_NO_FACT = r"^\s*(%|//|#|/\*.*\*/\s*$|:-\s*(dynamic|discontiguous|multifile|table|module)\b)"
+_REMARK = r"^\s*(%|//|#|:-\s*(dynamic|discontiguous|multifile|table|module)\b)"
+_BLOCK_COMMENT = re.compile(r"(?ms)^ */\*.{0,5000}?\*/")
 _COLUMNS = "(line BIGINT, c0 TEXT, c1 TEXT, c2 TEXT, c3 TEXT, functor TEXT, arity TINYINT)"
+
+
+def starts_with_clauses(start: str) -> bool:
+    lines = pl.Series(start.splitlines()[:20], dtype=pl.String).str.strip_chars()
+    lines = lines.filter((lines != "") & ~lines.str.contains(_REMARK)).head(3)
+    return len(lines) > 0 and (lines.str.contains(_FACT) & ~lines.str.contains("\t")).all()
 
 
 @contextmanager
 def clause_cells(store: Store, path: Path, place: str, options: ReadOptions) -> Iterator[Cells]:
     """`r(a, b)` and `r(a)` name their relation. In `triple(a, r, b)` it is an argument."""
-    blocks = text_blocks(path, place, options.encoding, options.skip_lines)
+    blocks = (
+        _BLOCK_COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), block)
+        for block in text_blocks(path, place, options.encoding, options.skip_lines)
+    )
     with (
         scratch_table(store, "kgsql_cells", _COLUMNS) as table,
         scratch_table(store, "kgsql_rejects", REJECTS) as rejects,
     ):
         for lines in numbered_lines(blocks, options.skip_lines + 1):
             text = pl.col("text")
-            parts = lines.filter(~text.str.contains(_NO_FACT)).with_columns(
-                text.str.extract_groups(FACT).struct.unnest()
+            parts = lines.filter(~text.str.contains(_REMARK)).with_columns(
+                text.str.extract_groups(_FACT).struct.unnest()
             )
             odd = parts.filter(pl.col("first").is_null())
             if len(odd) and not options.skip_ragged:

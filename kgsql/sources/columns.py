@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Sequence
 
 from kgsql.errors import KgsqlError
@@ -46,13 +47,20 @@ def assign_roles(cells: Cells, sample: Sample, place: str, options: ReadOptions)
     else:
         needed = ["head", "relation", "tail"]
     missing = [role for role in needed if role not in roles]
-    if not cells.header and not (options.labels or chosen) and len(free) == len(missing) + 1:
+    in_order = not (cells.header or options.labels or chosen.keys() - {"relation"})
+    if in_order and len(free) == len(missing) + 1:
         missing.append("truth")
     if len(missing) == len(free) and _order_decides(missing, roles, free, cells, options):
         roles |= dict(zip(missing, free, strict=True))
     elif missing:
         raise KgsqlError(_explain_missing(missing, len(free), cells, sample, place, options))
     return {role: _holding_names(position, cells, place) for role, position in roles.items()}
+
+
+def as_option(cells: Cells, position: int) -> str:
+    """A column as the user would name it on the command line."""
+    title = cells.header[position] if cells.header else ""
+    return shlex.quote(title) if title and shorten(title) == title else str(position + 1)
 
 
 def find_ignored(cells: Cells, options: ReadOptions) -> set[int]:
@@ -194,8 +202,9 @@ class _Header:
 def _holding_names(position: int, cells: Cells, place: str) -> int:
     if cells.header and position in cells.nested:
         raise KgsqlError(
-            f"{place}: the column {cells.header[position]} holds lists or objects, not names. "
-            "Flatten it with unnest() in --query."
+            f"{place}: the column {cells.header[position]} holds lists or objects, not names.\n"
+            'Pick their parts with --query, as in "SELECT head.id AS head, relation, '
+            "unnest(tail) AS tail FROM 'facts.json'\"."
         )
     return position
 

@@ -12,7 +12,7 @@ from pathlib import Path, PurePath
 from kgsql.errors import KgsqlError
 from kgsql.sources import RDF_FORMATS
 from kgsql.sources.cells import Cells, check_width, explained, typed_cells
-from kgsql.sources.clauses import clause_cells
+from kgsql.sources.clauses import clause_cells, starts_with_clauses
 from kgsql.sources.delimited import delimited_cells
 from kgsql.sources.json_files import json_cells
 from kgsql.sources.options import ReadOptions
@@ -47,7 +47,10 @@ _FIRST_LINES = {
     "rdf": r"\s*<(\?xml|rdf:RDF|!DOCTYPE rdf)",
     "ttl": r"(\s*#.*\n)*\s*(@prefix|@base|PREFIX|BASE) +\S*:?\s*<",
     "nq": rf"(\s*#.*\n)*\s*{_NODE} +{_NODE} +\S.*\.\s*(\n|$)",
-    "prolog": r"(\s*(%|//|:-).*\n)*\s*([\d.]+::|!)?[\w:/-]*\([^\t\n]*\)[.,]?[ \r]*(\n|$)",
+}
+_NO_DATA = {
+    r"version https://git-lfs": "is a pointer of Git LFS. Fetch the file with `git lfs pull`.",
+    r"(?i)\s*<(!doctype html|html)": "is a web page. Download the raw file, and load that.",
 }
 _REMEDIES = {
     (".zip", ".tar", ".tgz", ".xz", ".7z"): "Unpack it, and load the files.",
@@ -88,12 +91,21 @@ def _find_format(path: Path, place: str, options: ReadOptions) -> str | None:
             raise KgsqlError(f"{place} is not a file of triples. {remedy}")
     # Ontologies are saved as .owl in any syntax, and JSON-LD as .json.
     possible = {".owl": ("ttl",), ".rdf": ("ttl",), ".json": ("jsonld",)}.get(suffix)
-    if not possible and (format_of(path) or options.delimiter):
-        return format_of(path)
     with open_bytes(path, place) as stream:
         start = stream.read(8192).decode("utf-8-sig", "replace")
-    found = (name for name in possible or _FIRST_LINES if re.match(_FIRST_LINES[name], start))
-    return next(found, format_of(path))
+    for mark, cause in _NO_DATA.items():
+        if re.match(mark, start):
+            raise KgsqlError(f"{place} {cause}")
+    named = format_of(path)
+    if options.delimiter or not (possible or named in (None, "csv", "tsv")):
+        return named
+    # `Paris(France)` is a name where the options ask for names.
+    plain = options.relation or options.labels or options.key
+    formats = possible or (("parquet", "xlsx", "nq") if named else tuple(_FIRST_LINES))
+    found = next((name for name in formats if re.match(_FIRST_LINES[name], start)), None)
+    if not (found or plain) and named in (None, "csv", "tsv") and starts_with_clauses(start):
+        return "prolog"
+    return named if plain and found == "nq" else found or named
 
 
 @contextmanager

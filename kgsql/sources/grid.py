@@ -19,6 +19,8 @@ from kgsql.sources.spreadsheet import unguard_formulas
 from kgsql.store.database import Store
 
 COMMENT = "comment"
+_OTHER_HEADER = "other header"
+_WIDEST_OF_TRIPLES = 20
 _LINES_NAMED = 20
 
 
@@ -48,6 +50,11 @@ def grid_cells(
             rejected = rows.filter(pl.col("reason").is_not_null()).with_columns(
                 text=pl.col("cells").list.join(dialect.delimiter if dialect else ", ")
             )
+            for line in rejected.filter(reason=_OTHER_HEADER)["line"][:1]:
+                raise KgsqlError(
+                    f"{place}:{line}: a second header puts the columns in another order.\n"
+                    "Give each part its own file, and load them together."
+                )
             ragged = rejected.filter(reason=RAGGED)
             if len(ragged) and not options.skip_ragged:
                 raise KgsqlError(_explain_ragged(ragged, place, layout, dialect))
@@ -89,9 +96,14 @@ def _judge(
     if layout.header:
         titled = zip(used, layout.header, strict=True)
         repeats = pl.all_horizontal(pl.col(name) == title for name, title in titled if title)
+        named = [name for name, title in zip(used, layout.header, strict=True) if title]
+        if 1 < len(named) <= _WIDEST_OF_TRIPLES:
+            shuffled = pl.all_horizontal(pl.col(named).is_in(layout.header))
+            shuffled &= pl.col(named[0]) != pl.col(named[1])
+            reason = pl.when(shuffled).then(pl.lit(_OTHER_HEADER)).otherwise(reason)
         reason = pl.when(repeats).then(pl.lit("repeated header")).otherwise(reason)
-    if dialect and dialect.delimiter == "|":  # The rule under a Markdown table's header.
-        rows = rows.filter(~cells.list.join("").str.contains(r"^(\s*:?---+:?\s*)+$"))
+    if dialect and dialect.delimiter == "|":  # The rule under the header in Markdown and psql.
+        rows = rows.filter(~cells.list.join("").str.contains(r"^[\s:+]*---[\s:+-]*$"))
     judged = rows.with_columns(reason=reason).collect(engine="streaming")
     # A spreadsheet saves an empty row as a line of delimiters.
     unfilled = judged.filter(pl.col(used[0]).is_null())

@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import polars as pl
+
 from kgsql.errors import KgsqlError
 from kgsql.logic.text import shorten
 from kgsql.sources.cells import (
@@ -49,7 +51,10 @@ def json_cells(store: Store, path: Path, place: str, options: ReadOptions) -> It
         rejects = _set_broken_aside(store, place, "[" if has_lists else "{", in_lines, options)
         with rejects as rejects_sql:
             if has_lists:
-                records = store.frame(read_sql("sources/json_lists").format(most=MOST_COLUMNS))
+                records = store.frame(read_sql("sources/json_lists"))
+                if len(records) == 1 and options.relation and in_lines:  # `["Ann", "Bo"]`
+                    names = records.explode("cells").with_columns(cells=pl.concat_list("cells"))
+                    records, in_lines = names.drop("line").with_row_index("line", 1), False
                 with grid_cells(store, iter([records]), place, options) as cells:
                     both = f"{cells.rejects_sql} UNION ALL {rejects_sql}"
                     yield dataclasses.replace(cells, rejects_sql=both, counts_lines=in_lines)
@@ -131,11 +136,15 @@ def _object_cells(store: Store, place: str) -> Iterator[Cells]:
 def _refuse_wrapper(store: Store, place: str) -> None:
     """As in `{"nodes": [...], "links": [...]}`."""
     document = json.loads(store.value("SELECT text FROM kgsql_json"))
-    lists = [k for k, v in document.items() if isinstance(v, list) and v and isinstance(v[0], dict)]
+    firsts = {k: v[0] for k, v in document.items() if isinstance(v, list) and v}
+    lists = [key for key, first in firsts.items() if isinstance(first, dict | list)]
     if lists:
-        key = max(lists, key=lambda k: (k in ("links", "edges"), len(document[k][0]) > 2))
-        rows = f"unnest({quote_identifier(key)}, max_depth := 2)"
-        query = f"SELECT {rows} FROM read_json({quote_text(place)})"
+        key = max(lists, key=lambda k: (k in ("links", "edges"), len(firsts[k]) > 2))
+        column, file = quote_identifier(key), f"read_json({quote_text(place)})"
+        query = f"SELECT unnest({column}, max_depth := 2) FROM {file}"
+        if isinstance(firsts[key], list):
+            cells = ", ".join(f"r ->> {i} AS c{i}" for i in range(min(4, len(firsts[key]))))
+            query = f"SELECT {cells} FROM (SELECT to_json(unnest({column})) AS r FROM {file})"
         raise KgsqlError(
             f"{place} is one JSON object, with lists under {shorten(', '.join(lists))}.\n"
             f"In place of the file, give --query {shlex.quote(query)}."

@@ -64,9 +64,11 @@ def find_layout(sample: Sample, place: str, options: ReadOptions) -> Layout:
                 f"looks like a fact. Pass --skip-lines {header_line - 1} if all above it is a "
                 "title, or --no-header if every line is a fact."
             )
-    # A column without a name still counts if some row fills it.
-    width = max(_filled_width(row) for row in sample.values() if len(row) == len(header))
     rows = [row for line, row in sample.items() if line > header_line and line not in remarks]
+    if len(rows) > 1 and all(len(row) == len(header) + 1 and row[0].isdigit() for row in rows):
+        header = ["", *header]  # R numbers its rows, and gives that column no name.
+    # A column without a name still counts if some row fills it.
+    width = max(_filled_width(row) for row in (header, *rows) if len(row) == len(header))
     if not rows or any(_filled_width(row) > width or len(row) != padded_width for row in rows):
         padded_width = len(header)
     return Layout(header[:width], header_line + 1, width, padded_width, has_title=bool(title))

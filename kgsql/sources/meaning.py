@@ -10,24 +10,39 @@ from dataclasses import dataclass, field
 from kgsql.errors import KgsqlError
 from kgsql.logic.text import shorten
 from kgsql.sources.cells import Cells, Sample
-from kgsql.sources.columns import Roles, find_ignored
-from kgsql.sources.headers import PRIMEKG_ENDS, id_space, plain
+from kgsql.sources.columns import Roles, as_option, find_ignored
+from kgsql.sources.headers import plain
+from kgsql.sources.id_types import find_types, typed_name
 from kgsql.sources.options import ReadOptions
 from kgsql.store.database import Store, quote_text
 
-YES = ("true", "yes", "y", "t", "accept", "accepted", "approved", "correct", "positive", "✓", "✔")
-NO = ("false", "no", "n", "f", "reject", "rejected", "wrong", "incorrect", "negative", "✗", "✘")
+YES = (
+    *("true", "t", "yes", "y", "ja", "oui", "si", "sí", "x", "ok", "✓", "✔"),
+    *("accept", "accepted", "approved", "correct", "positive"),
+)
+NO = (
+    *("false", "f", "no", "n", "nein", "non", "✗", "✘"),
+    *("reject", "rejected", "wrong", "incorrect", "negative"),
+)
 _ONES, _ZEROS = ("1", "1.0", "+1"), ("0", "0.0", "-1", "-1.0")
+_DENIALS = (
+    *("not", "negated", "rejected", "wrong", "incorrect", "refuted", "absent"),
+    *("deprecated", "retracted", "deleted"),
+)
+_FEW_VALUES = 10
 _NEGATIONS = ("negated", "isnegated", "negation", "negative", "isnegative", "not", "isfalse")
 _QUALIFIERS = ("qualifier", "predicatemodifier")  # GAF, HPOA and SSSOM write NOT in them.
-_DECISIONS = ("decision", "verdict")
 _HINTS_AT_TRUTH = re.compile(
-    r"^(y|ok|class|target|gold|keep|status|answer)$|label|neg|true|truth|false|valid|correct|wrong"
+    r"^(y|ok|class|target|gold|keep|status|answer|)$|label|neg|true|truth|false|valid|correct|wrong"
     r"|accept|approv|reject|delet|retract|exist|polarity|judg|review|assert|positive|verif"
 )
-_HARMLESS_FLAGS = ("calibrated", "directed", "undirected", "reviewed", "checked", "inferred")
-_NUMBER = r"-?\p{Nd}[\p{Nd}.,]*(E\+\d+)?"
-_TYPE_WORDS = ("type", "kind", "category", "class", "namespace")
+# kgsql's own columns, and flags that are known to leave a fact true.
+_HARMLESS = re.compile(
+    r"(head|relation|tail|suggestedtail)label|.*(score|ruleid)|probability|suspicion|source"
+    r"|calibrated|round|(un)?directed|reviewed|checked|inferred"
+)
+_VALID = ("dev", "val", "validation")
+_SPLITS = f"(?i)^(train|valid|test|{'|'.join(_VALID)})$"
 
 
 @dataclass
@@ -53,6 +68,7 @@ def interpret(
     if not options.labels and not options.asks:
         reading.decide()
         reading.negate()
+        reading.split()
         reading.doubt_the_rest()
     return reading.meaning
 
@@ -68,7 +84,7 @@ class _Reading:
         options: ReadOptions,
     ) -> None:
         self.store, self.cells, self.sample, self.roles = store, cells, sample, roles
-        self.place, self.options, self.titles = place, options, cells.header or ()
+        self.place, self.options, self.titles = place, options, cells.header or [""] * cells.width
         parts = {role: f"c{i}" for role, i in roles.items() if not role.endswith("_type")}
         self.meaning = Meaning(parts, {*roles.values(), *find_ignored(cells, options)})
 
@@ -88,12 +104,6 @@ class _Reading:
         )
         return (rows[0][0], rows[0][1]) if rows else None
 
-    def _ignore(self, position: int) -> str:
-        return f"--ignore-column {self._option(position)}"
-
-    def _option(self, position: int) -> str:
-        return shlex.quote(self.titles[position] or str(position + 1))
-
     def _says_yes(self, position: int, also: tuple[str, ...] = ()) -> str:
         """True, false, or NULL for an empty cell. Any other value stops the load."""
         value, yes = f"lower(trim(c{position}, ' .!'))", (*YES, *_ONES, *also)
@@ -106,19 +116,20 @@ class _Reading:
         if self.options.false:
             raise KgsqlError(
                 f"{self.place}: the column {shorten(self.titles[position])} says which rows are "
-                f"false. Load it without --false, or pass {self._ignore(position)}."
+                "false.\nLoad it without --false, or pass "
+                f"--ignore-column {as_option(self.cells, position)}."
             )
         self.meaning.used.add(position)
         return f"{value} IN {listed(yes)}"
 
     def decide(self) -> None:
-        for position in self._free(_DECISIONS)[:1]:
+        for position in (self._free(["decision"]) or self._free(["verdict"]))[:1]:
             if "truth" not in self.options.chosen_columns():
                 self.meaning.parts["truth"] = f"({self._says_yes(position)})::INTEGER::VARCHAR"
                 self.meaning.decided = True
 
     def negate(self) -> None:
-        negated = [self._says_yes(i, ("not", "negated", "x")) for i in self._free(_NEGATIONS)]
+        negated = [self._says_yes(i, ("not", "negated")) for i in self._free(_NEGATIONS)]
         for position in self._free(_QUALIFIERS):
             negated.append(rf"regexp_matches(c{position}, '(?i)(^|\|)not($|\|)')")
             self.meaning.used.add(position)
@@ -133,81 +144,63 @@ class _Reading:
             )
         self.meaning.parts["truth"] = f"if(({denied}) AND {truth} IS NOT NULL, '0', {truth})"
 
+    def split(self) -> None:
+        """A column of `train` and `test` holds facts out, whatever it is called."""
+        position = self.roles.get("split")
+        if position is None:
+            # `dev` and `test` alone may be servers, and `valid` a verdict.
+            sets = self._free(("set", "subset", "partition", "fold"))
+            sets += [i for i in self._free() if self.sample.share(i, "(?i)^train$")]
+            position = next((i for i in sets if self.sample.all_match(i, _SPLITS)), None)
+        if position is not None:
+            self.meaning.used.add(position)
+            column = f"c{position}"
+            self.meaning.parts["split"] = (
+                f"if(lower({column}) IN {listed(_VALID)}, 'valid', {column})"
+            )
+
     def doubt_the_rest(self) -> None:
-        """A column of yes and no may be a decision under a name that kgsql does not know."""
+        """A column that kgsql does not know may hold decisions or negations."""
         if self.meaning.decided or "truth" in self.options.chosen_columns() or self.options.false:
             return
         reviewed = self.options.reviewed or self.cells.reviewed
         for position in self._free():
-            name = plain(self.titles[position])
+            name, option = plain(self.titles[position]), as_option(self.cells, position)
             if name in ("probability", "prob") and not reviewed and self.cells.from_file:
                 raise KgsqlError(
-                    f"{self.place} has the column {shorten(self.titles[position])}, so its rows "
-                    f"may not all be true.\nPass --truth-column {self._option(position)} to load "
-                    f"them as uncertain, --reviewed if you have checked them, or "
-                    f"{self._ignore(position)}."
+                    f"{self.place} has the column {option}, so its rows may not all be true.\n"
+                    f"Pass --truth-column {option} to load them as uncertain, --reviewed if you "
+                    f"have checked them, or --ignore-column {option}."
                 )
-            hinted = bool(_HINTS_AT_TRUTH.search(name)) or self.options.reviewed
-            if name in _HARMLESS_FLAGS or (name in ("rank", "round") and reviewed):
-                continue
-            values = {value.lower() for value in self.sample.names(position)}
-            yes, no = ((*YES, *_ONES), (*NO, *_ZEROS)) if hinted else (YES, NO)
-            if values and 2 * len(values & {*yes, *no}) <= len(values) - hinted:
-                continue
+            is_index = not name and self.cells.header  # As pandas and R write one.
+            if not (is_index or _HARMLESS.fullmatch(name)):
+                self._doubt_flags(position, name, option)
+
+    def _doubt_flags(self, position: int, name: str, option: str) -> None:
+        hinted = bool(_HINTS_AT_TRUTH.search(name)) or self.options.reviewed
+        values = {value.lower() for value in self.sample.names(position)}
+        if len(values) > _FEW_VALUES:
+            return
+        flags = {*YES, *NO, *((*_ONES, *_ZEROS, "+", "-") if hinted else ())}
+        telling = set(_DENIALS)
+        if not values or 2 * len(values & flags) > len(values) - hinted:
             # Under a name such as `deleted` or `ok`, a yes beside blanks matters as much.
-            telling = (*no, *YES) if hinted else no
-            if row := self._first(position, f"lower(c{position}) IN {listed(telling)}"):
-                raise KgsqlError(
-                    f"{self.cells.at(self.place, row[0])}: the column "
-                    f"{shorten(self.titles[position])} holds {shorten(row[1])}, so it may say "
-                    f"which rows are true.\nIf so, pass --truth-column {self._option(position)}, "
-                    f"or name it `negated` if yes means false. If not, pass "
-                    f"{self._ignore(position)}."
-                )
+            telling |= flags - {*_ONES, "+"} if hinted else set(NO)
+        if row := self._first(position, f"lower(c{position}) IN {listed(sorted(telling))}"):
+            remedy = "If so, write yes or no in a column `negated` or `decision`."
+            if values <= {*YES, *NO, *_ONES, *_ZEROS}:
+                remedy = f"If yes means true, pass --truth-column {option}. "
+                remedy += "If it means false, name the column `negated`."
+            raise KgsqlError(
+                f"{self.cells.at(self.place, row[0])}: the column {option} holds "
+                f"{shorten(row[1])}, so it may say which rows are true.\n"
+                f"{remedy} If it says something else, pass --ignore-column {option}."
+            )
 
     def type_ids(self) -> None:
-        """Disease 0 is not drug 0: a type goes before an id that is unique only within it."""
-        ends: list[str] = [role for role in ("head", "tail") if role in self.roles]
-        found: dict[str, int] = {}
-        for role in ends:
-            title = self.titles[self.roles[role]] if self.titles else ""
-            stem = re.sub(r"(id|idx|index|name|node|entity)$", "", plain(title)) or role
-            typed = [i for word in _TYPE_WORDS for i in self._free([stem + word, role + word])]
-            if f"{role}_type" in self.roles:
-                self.meaning.types[role] = f"c{self.roles[f'{role}_type']}"
-            elif space := id_space(title):
-                self.meaning.types[role] = quote_text(space)
-            elif typed and not self.options.labels and plain(title) not in ("xindex", "yindex"):
-                found[role] = typed[0]
-        for role, position in found.items():
-            cell = f"c{self.roles[role]}"
-            if plain(self.titles[self.roles[role]]) in PRIMEKG_ENDS:
-                self.meaning.types[role] = f"c{position}"
-            elif len(found) == len(ends):
-                self.meaning.types[role] = (
-                    rf"if(regexp_full_match({cell}, '{_NUMBER}'), c{position}, NULL)"
-                )
-        for role, kind in self.meaning.types.items():
-            cell = self.meaning.parts[role]
-            self.meaning.parts[role] = f"coalesce({kind} || ':' || {cell}, {cell})"
-        if found:
-            self._doubt_shared_names(found)
-            self.meaning.used |= set(found.values())
-
-    def _doubt_shared_names(self, found: dict[str, int]) -> None:
-        named = " UNION ALL ".join(
-            f"SELECT {self.meaning.parts[role]} AS name, c{position} AS type "
-            f"FROM ({self.cells.sql})"
-            for role, position in found.items()
-        )
-        for name, one, other in self.store.rows(
-            f"SELECT name, min(type), max(type) FROM ({named}) WHERE name IS NOT NULL "
-            "GROUP BY name HAVING min(type) <> max(type) ORDER BY name LIMIT 1"
-        ):
-            apart = " ".join(f"--{r}-type-column {self._option(i)}" for r, i in found.items())
-            together = " ".join(map(self._ignore, found.values()))
-            raise KgsqlError(
-                f"{self.place}: {shorten(name)} has the type {shorten(one)} and the type "
-                f"{shorten(other)}.\nIf these are two things, pass {apart}. "
-                f"If they are one, pass {together}."
-            )
+        free = [] if self.options.labels else self._free()
+        types, used = find_types(self.store, self.cells, self.roles, free, self.place)
+        self.meaning.types = types
+        self.meaning.used |= used
+        for role, kind in types.items():
+            self.meaning.parts[role] = typed_name(self.meaning.parts[role], kind)

@@ -15,10 +15,13 @@ def without_full_stops(cells: Cells, sample: Sample) -> Cells:
         return dataclasses.replace(cells, sql=sql, width=last)
     if sample.share(last, r'[\s>"]\.$') > 0.5:
         return _replaced(cells, last, rf"""regexp_replace(c{last}, '\s+\.$|([>"])\.$', '\1')""")
-    # `Acme Inc.` ends in a dot too, so a bare one goes only if that makes tails meet heads.
+    if sample.all_match(last, ";$"):
+        return _replaced(cells, last, f"rtrim(c{last}, '; ')")
+    # Sentences and `Acme Inc.` end in a dot too. Single words do not, nor names that are heads.
     if sample.all_match(last, r"\.$"):
         heads, tails = sample.names(0), sample.names(last)
-        if not heads & tails and heads & {tail[:-1] for tail in tails}:
+        words = len(tails) > 2 and sample.all_match(last, r"^[^\s.]+\.$")
+        if not heads & tails and (words or heads & {tail[:-1] for tail in tails}):
             return _replaced(cells, last, rf"regexp_replace(c{last}, '\.$', '')")
     return cells
 

@@ -87,7 +87,8 @@ def text_blocks(path: Path, place: str, encoding: str, skip_lines: int = 0) -> I
                 f"{place} holds NUL bytes, which no name may. If it is UTF-16, pass "
                 "--encoding utf-16; if it is compressed, end its name in .gz."
             )
-        yield unicodedata.normalize("NFC", block)
+        # Files that were joined keep their byte-order marks.
+        yield unicodedata.normalize("NFC", block.replace("\ufeff", ""))
 
 
 def numbered_lines(blocks: Iterator[str], first_line: int = 1) -> Iterator[pl.DataFrame]:

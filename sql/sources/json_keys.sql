@@ -9,5 +9,6 @@ members AS (
 )
 SELECT list_sort(list(DISTINCT key)), bool_or(type IN ('ARRAY', 'OBJECT')), bool_or(kind = 'DOUBLE')
 FROM members
+WHERE key IS NOT NULL
 GROUP BY lower(key)
 ORDER BY min((line, id));

@@ -55,6 +55,14 @@ KNOWN_LAYOUTS = {
     "triples.pl": lines("triple({h}, {r}, '{t}')."),
     "evidence.db": lines("{r}({h}, {t})", "// Alchemy"),
     "tuples.txt": lines("('{h}', '{r}', '{t}'),"),
+    "tuples.csv": lines("[{h}, {r}, {t}]"),
+    "clauses.tsv": lines("{r}({h}, {t}).", "% Facts"),
+    "remarks.pl": lines("{r}({h}, {t}).", "/* Two\n   lines */\n:- dynamic knows/2."),
+    "semicolons.csv": lines("{h},{r},{t};"),
+    "pandas.csv": lines("{i},{h},{r},{t}", ",head,relation,tail"),
+    "R.tsv": lines('"{i}"\t"{h}"\t"{r}"\t"{t}"', '"head"\t"relation"\t"tail"'),
+    "psql.txt": lines(" {h} | {r} | {t}", " head | relation | tail\n------+----------+-----"),
+    "joined.csv": 2 * lines("{h},{r},{t}", "\ufeffhead,relation,tail"),
     "commented.tsv": lines("{h}\t{r}\t{t}\n# old{i}\t{r}\t{t}\n#note", "#head\trelation\ttail"),
 }
 
@@ -69,6 +77,17 @@ REFUSED = {
     # The file, the first options, and the options that settle it, which the message must offer.
     "relation last": (lines("{h}\t{t}\t{r}"), "", "--relation-column 3"),
     "relation first": (lines("{r}\t{h}\t{t}"), "", "--relation-column 1"),
+    "few rows": (lines("{h}\t{t}\t{r}", facts=FACTS[:4]), "", "--relation-column 3"),
+    "unmarked header": (
+        lines("{h},{r},{t}", "who,how,what"),
+        "",
+        "--head-column who --relation-column how --tail-column what",
+    ),
+    "status": (
+        lines("{h},{r},{t},open", "head,relation,tail,status").replace("open", "refuted", 1),
+        "",
+        "--ignore-column status",
+    ),
     "unknown header": (
         lines("{t},{r},{h}", "what,how,who"),
         "--header",
@@ -139,7 +158,8 @@ def test_following_a_refusals_remedy_gives_the_facts(graph, write, case):
     if not re.search(r"column [a-z]|--relation r", remedy):
         assert remedy in str(refusal.value)
     run(graph, f"facts.txt {first} {remedy}")
-    assert graph.facts() == set(PAIRS if "--relation r" in first + remedy else FACTS)
+    expected = PAIRS if "--relation r" in first + remedy else FACTS
+    assert graph.facts() == set(expected[: 4 if case == "few rows" else None])
 
 
 def test_an_unknown_header_is_not_loaded_as_a_fact(graph, write):
@@ -199,8 +219,10 @@ def test_columns_of_tables_are_not_taken_by_position(graph):
     assert graph.facts() == {*FACTS, ("1", "cites", "2")}
 
 
-def test_the_query_for_a_list_inside_a_json_object_works(graph, write):
-    links = [{"source": h, "target": t, "type": r} for h, r, t in FACTS]
+@pytest.mark.parametrize(
+    "links", [FACTS, [{"source": h, "target": t, "type": r} for h, r, t in FACTS]]
+)
+def test_the_query_for_a_list_inside_a_json_object_works(graph, write, links):
     write("graph.json", json.dumps({"nodes": [{"id": "x"}], "links": links}))
     with pytest.raises(KgsqlError) as refusal:
         graph.load("graph.json")
@@ -218,6 +240,7 @@ def test_the_query_for_a_list_inside_a_json_object_works(graph, write):
         ("decision", "Yes ", "no.", {"reviewed": True}),
         ("verdict", "accept", "REJECT", {}),
         ("label", "1", "-1", {"truth_column": "label"}),
+        ("Entscheidung", "ja", "nein", {"truth_column": "Entscheidung"}),
         ("ok?", "y", "n", {"truth_column": "ok?"}),
     ],
 )
@@ -253,6 +276,7 @@ def test_kgx_takes_biolinks_predicate(graph, write):
     [
         "head_type,head,relation,tail_type,tail\ndrug,0,treats,disease,0\n",
         "src,src_type,dst,dst_type,rel\n0,drug,0,disease,treats\n",
+        "h,r,t,type1,type2\n0,treats,0,drug,disease\n",
         ":START_ID(drug),:END_ID(disease),:TYPE\n0,0,treats\n",
         "relation,x_index,x_id,x_type,y_index,y_id,y_type\ntreats,5,0,drug,6,0,disease\n",
     ],
@@ -282,3 +306,30 @@ def test_a_name_with_two_types_is_asked_about(graph, write):
     assert graph.facts() == {("person:Paris", "visits", "city:Paris")}
     run(graph, f"a.csv {together} --replace")
     assert graph.facts() == {("Paris", "visits", "Paris")}
+
+
+def test_a_column_of_splits_is_honoured_under_any_name(graph, write):
+    graph.load(write("a.csv", "head,relation,tail,set\na,r,b,train\nb,r,c,dev\nc,r,d,Test\n"))
+    assert graph.facts("head, split") == {("a", "train"), ("b", "valid"), ("c", "test")}
+
+
+def test_a_fourth_column_of_signs_is_not_lost_when_the_others_are_named(graph, write):
+    named = "a.tsv --head-column 1 --relation-column 3 --tail-column 2"
+    write("a.tsv", "a\tb\tr\t1\nb\tc\tr\t-1\n")
+    with pytest.raises(KgsqlError, match="--truth-column 4"):
+        run(graph, named)
+    run(graph, f"{named} --truth-column 4")
+    assert graph.facts(WITH_TRUTH) == TRUE_AND_FALSE
+
+
+def test_the_query_for_nested_values_works(graph, write):
+    write("facts.json", '[{"head": {"id": "a"}, "relation": "r", "tail": ["b", "c"]}]')
+    with pytest.raises(KgsqlError) as refusal:
+        graph.load("facts.json")
+    graph.load(query=re.search('"(SELECT .*)"', str(refusal.value))[1])
+    assert graph.facts() == {("a", "r", "b"), ("a", "r", "c")}
+
+
+def test_a_flat_json_list_is_a_list_of_names(graph, write):
+    graph.load(write("a.json", '["Ann", "Bo"]'), relation="person")
+    assert graph.facts() == {("Ann", "person", None), ("Bo", "person", None)}
