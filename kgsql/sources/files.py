@@ -49,6 +49,7 @@ _FIRST_LINES = {
     "nq": rf"(\s*#.*\n)*\s*{_NODE} +{_NODE} +\S.*\.\s*(\n|$)",
 }
 _NO_DATA = {
+    "\x1f\ufffd\x08": "is compressed. End its name in .gz, in lower case.",
     r"version https://git-lfs": "is a pointer of Git LFS. Fetch the file with `git lfs pull`.",
     r"(?i)\s*<(!doctype html|html)": "is a web page. Download the raw file, and load that.",
 }

@@ -86,7 +86,7 @@ def split_column_option(text: str) -> tuple[str | None, str, str | None]:
 def names_columns(options: ReadOptions) -> list[str]:
     """The columns that the options name by their header."""
     wide = [split_column_option(text)[1] for text in (options.key, *options.columns) if text]
-    named = (*wide, *options.chosen_columns().values(), *options.ignore_columns)
+    named = (*wide, *options.chosen_columns().values())
     return [name for name in named if not name.isdecimal()]
 
 
@@ -94,6 +94,8 @@ def is_header(row: Sequence[str], options: ReadOptions, *, leading: bool = True)
     """Below a row that may be a fact, and so not `leading`, only unmistakable names count."""
     if named := names_columns(options):
         return all(find_column(name, row, 0) is not None for name in named)
+    if any(find_column(name, row, 0) is not None for name in options.ignore_columns):
+        return True
     if options.key:
         return False
     names = [plain(cell) for cell in row if cell]

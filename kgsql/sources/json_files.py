@@ -12,8 +12,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import polars as pl
-
 from kgsql.errors import KgsqlError
 from kgsql.logic.text import shorten
 from kgsql.sources.cells import (
@@ -39,28 +37,39 @@ def json_cells(store: Store, path: Path, place: str, options: ReadOptions) -> It
     with open_text(path, place, options.encoding, options.skip_lines) as text:
         start = text.read(1000).lstrip()
     is_array = bool(re.match(r"\[\s*[\[\]{]", start))
+    # `["Ann", "Bo"]` is a list of names in a document, and a pair in JSON Lines.
+    is_array |= bool(options.relation) and start[:1] == "[" and ".json" in path.suffixes
     in_lines = not (is_array or re.match(r"\{\s*\n", start))
     with scratch_table(store, "kgsql_json", _ROWS) as rows:
         if in_lines:
             blocks = text_blocks(path, place, options.encoding, options.skip_lines)
             for block in numbered_lines(blocks, options.skip_lines + 1):
                 append(store, rows, block)
+                _check_widths(store, place, block["line"].min() or 0)
         else:
             _read_document(store, path, place, "array" if is_array else "unstructured", options)
+            _check_widths(store, place, 0)
         has_lists = bool(store.value(f"SELECT arg_min(ltrim(text) ^@ '[', line) FROM {rows}"))
         rejects = _set_broken_aside(store, place, "[" if has_lists else "{", in_lines, options)
         with rejects as rejects_sql:
             if has_lists:
                 records = store.frame(read_sql("sources/json_lists"))
-                if len(records) == 1 and options.relation and in_lines:  # `["Ann", "Bo"]`
-                    names = records.explode("cells").with_columns(cells=pl.concat_list("cells"))
-                    records, in_lines = names.drop("line").with_row_index("line", 1), False
                 with grid_cells(store, iter([records]), place, options) as cells:
                     both = f"{cells.rejects_sql} UNION ALL {rejects_sql}"
                     yield dataclasses.replace(cells, rejects_sql=both, counts_lines=in_lines)
             else:
                 with _object_cells(store, place) as cells:
                     yield dataclasses.replace(cells, rejects_sql=rejects_sql, counts_lines=in_lines)
+
+
+def _check_widths(store: Store, place: str, first_line: object) -> None:
+    """Before a row is taken apart, which costs far more."""
+    width = "try(greatest(json_array_length(text), len(json_keys(text))))"
+    wide = store.value(
+        f"SELECT {width} AS width FROM (FROM kgsql_json WHERE line >= {first_line} "
+        f"AND strlen(text) > {2 * MOST_COLUMNS}) WHERE width > {MOST_COLUMNS} LIMIT 1"
+    )
+    check_width(wide or 0, place)
 
 
 def _read_document(store: Store, path: Path, place: str, shape: str, options: ReadOptions) -> None:
@@ -78,7 +87,8 @@ def _read_document(store: Store, path: Path, place: str, shape: str, options: Re
         try:
             with explained(f"read {place}", "Mend the JSON."):
                 store.run(
-                    "INSERT INTO kgsql_json SELECT row_number() OVER (), json FROM "
+                    "INSERT INTO kgsql_json SELECT row_number() OVER (), "
+                    "if(json ^@ '{' OR json ^@ '[', json::VARCHAR, '[' || json || ']') FROM "
                     f"read_json_objects({quote_text(glob.escape(str(copy)))}, format = '{shape}', "
                     "hive_partitioning = false)"
                 )
@@ -109,9 +119,6 @@ def _set_broken_aside(
 
 @contextmanager
 def _object_cells(store: Store, place: str) -> Iterator[Cells]:
-    # One row of very many keys is refused before their structure is worked out.
-    widest = "SELECT max(len(json_keys(text))) FROM kgsql_json WHERE strlen(text) > {}"
-    check_width(store.value(widest.format(4 * MOST_COLUMNS)) or 0, place)
     keys = store.rows(read_sql("sources/json_keys"))
     check_width(len(keys), place)
     header = [spellings[0] for spellings, *_ in keys]

@@ -39,7 +39,12 @@ def usual_widths(options: ReadOptions) -> tuple[int, ...]:
 
 def first_rows(records: pl.DataFrame) -> Sample:
     cells = pl.col("cells").list.head(MOST_COLUMNS + 1).list.eval(pl.element().str.strip_chars())
-    rows = records.head(10 * _SAMPLE_ROWS).select("line", cells)
+    first, alone = pl.col("cells").list.first(), pl.col("cells").list.len() == 1
+    rows = records.filter(~alone | (first != ""))
+    # Of a long opening comment only the last line counts, which may be the header.
+    remark = first.str.contains(r"^#(\s|#|$)") | (alone & first.str.starts_with("#"))
+    opening = rows.select(remark.not_().arg_max()).item() or 0
+    rows = rows.slice(max(0, opening - 1), 10 * _SAMPLE_ROWS).select("line", cells)
     filled = rows.filter(pl.col("cells").list.join("") != "")
     return dict(filled.head(_SAMPLE_ROWS).iter_rows())
 

@@ -90,11 +90,11 @@ class _Reading:
 
     def _free(self, names: Iterable[str] | None = None) -> list[int]:
         wanted = None if names is None else set(names)
+        taken = self.meaning.used | self.cells.nested
         return [
             position
             for position, title in enumerate(self.titles)
-            if position not in self.meaning.used | self.cells.nested
-            and (wanted is None or plain(title) in wanted)
+            if position not in taken and (wanted is None or plain(title) in wanted)
         ]
 
     def _first(self, position: int, condition: str) -> tuple[int, str] | None:
@@ -164,6 +164,7 @@ class _Reading:
         if self.meaning.decided or "truth" in self.options.chosen_columns() or self.options.false:
             return
         reviewed = self.options.reviewed or self.cells.reviewed
+        telling = {}
         for position in self._free():
             name, option = plain(self.titles[position]), as_option(self.cells, position)
             if name in ("probability", "prob") and not reviewed and self.cells.from_file:
@@ -174,28 +175,44 @@ class _Reading:
                 )
             is_index = not name and self.cells.header  # As pandas and R write one.
             if not (is_index or _HARMLESS.fullmatch(name)):
-                self._doubt_flags(position, name, option)
-
-    def _doubt_flags(self, position: int, name: str, option: str) -> None:
-        hinted = bool(_HINTS_AT_TRUTH.search(name)) or self.options.reviewed
-        values = {value.lower() for value in self.sample.names(position)}
-        if len(values) > _FEW_VALUES:
+                telling[position] = self._telling_values(position, name)
+        if not (columns := [f"c{position}" for position, words in telling.items() if words]):
             return
+        # One pass over all the columns finds the few words that are worth a look.
+        suspects = listed(sorted(set().union(*telling.values())))
+        for line, column, value in self.store.rows(
+            f"SELECT min(line), name, value FROM (SELECT line, {', '.join(columns)} "
+            f"FROM ({self.cells.sql})) UNPIVOT (value FOR name IN ({', '.join(columns)})) "
+            f"WHERE lower(value) IN {suspects} GROUP BY name, value ORDER BY ALL"
+        ):
+            if value.lower() in telling[int(column[1:])]:
+                raise self._may_deny(int(column[1:]), line, value)
+
+    def _telling_values(self, position: int, name: str) -> set[str]:
+        """What would show, anywhere in this column, that it says which rows are true."""
+        names = self.sample.names(position)
+        if len(names) > _FEW_VALUES:
+            return set()
+        values = {value.lower() for value in names}
+        hinted = bool(_HINTS_AT_TRUTH.search(name)) or self.options.reviewed
         flags = {*YES, *NO, *((*_ONES, *_ZEROS, "+", "-") if hinted else ())}
-        telling = set(_DENIALS)
-        if not values or 2 * len(values & flags) > len(values) - hinted:
-            # Under a name such as `deleted` or `ok`, a yes beside blanks matters as much.
-            telling |= flags - {*_ONES, "+"} if hinted else set(NO)
-        if row := self._first(position, f"lower(c{position}) IN {listed(sorted(telling))}"):
-            remedy = "If so, write yes or no in a column `negated` or `decision`."
-            if values <= {*YES, *NO, *_ONES, *_ZEROS}:
-                remedy = f"If yes means true, pass --truth-column {option}. "
-                remedy += "If it means false, name the column `negated`."
-            raise KgsqlError(
-                f"{self.cells.at(self.place, row[0])}: the column {option} holds "
-                f"{shorten(row[1])}, so it may say which rows are true.\n"
-                f"{remedy} If it says something else, pass --ignore-column {option}."
-            )
+        if values and 2 * len(values & flags) <= len(values) - hinted:
+            return set(_DENIALS)
+        # Under a name such as `deleted` or `ok`, a yes beside blanks matters as much.
+        return {*_DENIALS, *(flags - {*_ONES, "+"} if hinted else NO)}
+
+    def _may_deny(self, position: int, line: int, value: str) -> KgsqlError:
+        option = as_option(self.cells, position)
+        remedy = "If so, write yes or no in a column `negated` or `decision`."
+        values = {name.lower() for name in (value, *self.sample.names(position))}
+        if values <= {*YES, *NO, *_ONES, *_ZEROS}:
+            remedy = f"If yes means true, pass --truth-column {option}. "
+            remedy += "If it means false, name the column `negated`."
+        return KgsqlError(
+            f"{self.cells.at(self.place, line)}: the column {option} holds {shorten(value)}, so it "
+            f"may say which rows are true.\n{remedy} If it says something else, pass "
+            f"--ignore-column {option}."
+        )
 
     def type_ids(self) -> None:
         free = [] if self.options.labels else self._free()

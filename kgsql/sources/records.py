@@ -109,7 +109,7 @@ def read_records(
         if dialect.comment:
             block = re.sub(f"(?m)^ *{re.escape(dialect.comment)}.*", "", block)
         if dialect.delimiter == " ":
-            block = re.sub(r"(?m)^ +| +$", "", block.replace("\t", " "))
+            block = "\n".join(map(str.strip, block.replace("\t", " ").split("\n")))
         if dialect.delimiter == " " or (dialect.quote and dialect.quote in block):
             texts, broken, unfinished = _parse(block, dialect, is_last=not following)
             following = unfinished + following

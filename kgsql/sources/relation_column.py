@@ -61,7 +61,10 @@ def _is_plainly_right(first: _Column, middle: _Column, last: _Column) -> bool:
 def _is_likelier(columns: list[_Column], position: int) -> bool:
     """Relations are few, read like verbs, and are seldom entities too."""
     rival, middle = columns[position], columns[1]
-    if 2 * max(rival.relations, rival.verbs) >= rival.names and not middle.relations + middle.verbs:
+    # An ontology's rows start with a relation too, as in `bornIn, domain, Person`.
+    varied = middle.names > 1 and (position or rival.names <= middle.names)
+    verbs = 2 * max(rival.relations, rival.verbs) >= rival.names
+    if varied and verbs and not middle.relations + middle.verbs:
         return True
     # Many relations of one head are a common start. Many that lead to one tail are not.
     if 2 * rival.names < middle.names and (position or middle.names >= _MANY_RELATIONS):

@@ -174,6 +174,7 @@ def test_a_first_row_whose_names_recur_is_not_doubted(graph, write, warnings):
         ("a.csv", "src,rel,dst\na,r,b\ndst,rel,src\n", r"a.csv:3: a second header"),
         ("a.sql", "INSERT INTO t VALUES ('a','r','b');", r"a bracket opens in the first cell"),
         ("a.csv", "version https://git-lfs.github.com/spec/v1\n", r"git lfs pull"),
+        ("a.csv", gzipped(CLEAN.encode()), r"End its name in .gz"),
         ("a.json", "{}", r"cannot find the head"),
         ("a.csv", "a,b\n", r"--relation NAME"),
         ("a.csv", "é,r,b\n".encode("cp1252"), r"not utf-8 text.*--encoding"),

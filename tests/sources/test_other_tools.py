@@ -63,6 +63,8 @@ KNOWN_LAYOUTS = {
     "R.tsv": lines('"{i}"\t"{h}"\t"{r}"\t"{t}"', '"head"\t"relation"\t"tail"'),
     "psql.txt": lines(" {h} | {r} | {t}", " head | relation | tail\n------+----------+-----"),
     "joined.csv": 2 * lines("{h},{r},{t}", "\ufeffhead,relation,tail"),
+    "sssom.tsv": "#  prefix: x\n" * 300
+    + lines("{h}\t{r}\t{t}", "subject_id\tpredicate_id\tobject_id"),
     "commented.tsv": lines("{h}\t{r}\t{t}\n# old{i}\t{r}\t{t}\n#note", "#head\trelation\ttail"),
 }
 
