@@ -15,8 +15,9 @@ from kgsql.sources.options import ReadOptions
 
 Roles = dict[str, int]
 _NO_RELATION = r"(?i)^(-?\d*[.,]\d+(e-?\d+)?|(un)?directed|mixed|true|false)$"
+_MEASURES = ("weight", "score", "probability")
 # Columns that say something about a fact, and so cannot be its head.
-_REMARKS = {"", "id", "key", "index", "weight", "score", "date", "time", "timestamp", "year"}
+_REMARKS = {"", "id", "key", "index", "date", "time", "timestamp", "year", *_MEASURES}
 
 
 def require_column(name: str, cells: Cells, place: str) -> int:
@@ -42,7 +43,8 @@ def assign_roles(cells: Cells, sample: Sample, place: str, options: ReadOptions)
         needed = ["head", "label"]
     elif options.relation:
         # Named columns that kgsql does not know may hold a tail, unless the user chose the head.
-        unary = not free or ("head" in chosen and len(free) > 1) or cells.reviewed
+        settled = "head" in chosen or ("head" in roles and cells.reviewed)
+        unary = not free or (settled and len(free) > 1)
         needed = ["head"] if unary or (len(free) == 1 and "head" not in roles) else ["head", "tail"]
     else:
         needed = ["head", "relation", "tail"]
@@ -82,7 +84,7 @@ def _order_decides(
     opposite = {"head": {tail for _, tail in ends}, "tail": {head for head, _ in ends}}
     lone = cells.width == 1
     return lone or not any(
-        name in opposite.get(role, ()) or (role == "tail" and name in ("weight", "score"))
+        name in opposite.get(role, ()) or (role == "tail" and name in _MEASURES)
         for role, name in zip(missing, free.values(), strict=True)
     )
 

@@ -46,20 +46,21 @@ def _choose_dialect(
         for delimiter in _DELIMITERS
         if delimiter in start or delimiter == "\t"
     }
-    best = max(rows, key=lambda delimiter: _fit(rows[delimiter], delimiter, options))
+    fits = {delimiter: _fit(found, delimiter, options) for delimiter, found in rows.items()}
+    best = max(fits, key=fits.__getitem__)
+    has_header, splits_rows = fits[best]
+    may_be_names = options.relation and not has_header
     lines = [row[0] for row in rows["\t"]]
-    if not _fit(rows[best], best, options)[1]:
-        if options.relation:
+    if not splits_rows:
+        if may_be_names:
             _doubt_spaced_pairs(lines, place)
         return dialect("," if input_format == "csv" else "\t")
-    unary = options.relation and best in ",;" and input_format != "csv"
-    if unary and not _fit(rows[best], best, options)[0]:
-        if not all(best in line for line in lines) and all(
-            f"{best} " in x for x in lines if best in x
-        ):
-            return dialect("\t")
-        if all(f"{best} " in line for line in lines):
+    # `Lee, Ann` has a space after its comma, which a pair seldom has.
+    spaced = all(f"{best} " in line for line in lines if best in line)
+    if may_be_names and spaced and best in ",;" and input_format != "csv":
+        if all(best in line for line in lines):
             raise _pairs_or_names(place, lines[0], best)
+        return dialect("\t")
     return dialect(best)
 
 

@@ -56,45 +56,39 @@ def _doubt_comments(store: Store, cells: Cells, sample: Sample, place: str) -> N
 def _doubt_first_row(store: Store, cells: Cells, sample: Sample, roles: Roles, place: str) -> None:
     """A header's names occur nowhere else, and it is unlike the rows below it."""
     positions = [roles[role] for role in ("head", "relation", "tail", "label") if role in roles]
-    first, rows = sample.rows.row(0), f"({cells.sql})"
-    line = store.value(f"SELECT min(line) FROM {rows}")
-    names = (
-        ", ".join(quote_text(first[i].replace("\0", "")) for i in positions if first[i]) or "NULL"
-    )
-    in_row = " OR ".join(f"c{position} IN ({names})" for position in positions)
-    recurs = (
-        f"SELECT 1 FROM {rows} WHERE line > {line} AND ({in_row})",
-        f"SELECT 1 FROM kgsql_store.entities WHERE name IN ({names})",
-        f"SELECT 1 FROM kgsql_store.relations WHERE name IN ({names})",
-    )
-    is_skipped = not all(first[position] for position in positions)
-    if (
-        is_skipped
-        or len(sample.rows) == 1
-        or any(store.rows(f"{query} LIMIT 1") for query in recurs)
-    ):
+    first = [cell or "" for cell in sample.rows.row(0)]
+    line = store.value(f"SELECT min(line) FROM ({cells.sql})")
+    names = {position: first[position] for position in positions}
+    if not all(names.values()) or len(sample.rows) == 1 or _recurs(store, cells, line, names):
         return
     shown = shorten(", ".join(filter(None, first)))
     if _stands_out(sample, positions):
-        # With --header alone, names that kgsql does not know would be refused in turn.
-        naming = " ".join(
-            f"--{role}-column {shlex.quote(shorten(first[i] or ''))}" for role, i in roles.items()
-        )
-        remedy = (
-            "pass --header"
-            if "relation" not in roles and "label" not in roles
-            else f"name the columns, as in {naming}"
-        )
+        remedy = "pass --header"
+        if roles.keys() & {"relation", "label"}:  # There, unknown names would be refused in turn.
+            named = (
+                f"--{role}-column {shlex.quote(shorten(first[i]))}" for role, i in roles.items()
+            )
+            remedy = f"name the columns, as in {' '.join(named)}"
         raise KgsqlError(
             f"{cells.at(place, line)} may be a header: none of its names ({shown}) occurs again.\n"
             f"If it is one, {remedy}. If it is a fact, pass --no-header."
         )
-    if _CODE.search(shown):
-        return
-    log.warning(
-        f"{cells.at(place, line)} was read as data ({shown}). If it is a header, load the file "
-        "again with --header; --no-header says that it is not."
+    if not _CODE.search(shown):
+        log.warning(
+            f"{cells.at(place, line)} was read as data ({shown}). If it is a header, load the file "
+            "again with --header; --no-header says that it is not."
+        )
+
+
+def _recurs(store: Store, cells: Cells, line: int, names: dict[int, str]) -> bool:
+    texts = ", ".join(quote_text(name.replace("\0", "")) for name in names.values())
+    in_row = " OR ".join(f"c{position} IN ({texts})" for position in names)
+    places = (
+        f"FROM ({cells.sql}) WHERE line > {line} AND ({in_row})",
+        f"FROM kgsql_store.entities WHERE name IN ({texts})",
+        f"FROM kgsql_store.relations WHERE name IN ({texts})",
     )
+    return any(store.rows(f"SELECT 1 {place} LIMIT 1") for place in places)
 
 
 def _stands_out(sample: Sample, positions: list[int]) -> bool:

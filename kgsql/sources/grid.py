@@ -22,6 +22,7 @@ COMMENT = "comment"
 _OTHER_HEADER = "other header"
 _WIDEST_OF_TRIPLES = 20
 _LINES_NAMED = 20
+_CELLS_IN_A_BATCH = 3_000_000  # DuckDB appends whole row groups much faster than parts of them.
 
 
 @contextmanager
@@ -45,6 +46,7 @@ def grid_cells(
         scratch_table(store, "kgsql_cells", f"(line BIGINT{columns})") as cells,
         scratch_table(store, "kgsql_rejects", REJECTS) as rejects,
     ):
+        waiting: list[pl.DataFrame] = []
         for block in itertools.chain([first], records):
             rows = _judge(block, layout, dialect, has_comments)
             rejected = rows.filter(pl.col("reason").is_not_null()).with_columns(
@@ -58,8 +60,13 @@ def grid_cells(
             ragged = rejected.filter(reason=RAGGED)
             if len(ragged) and not options.skip_ragged:
                 raise KgsqlError(_explain_ragged(ragged, place, layout, dialect))
-            append(store, cells, rows.filter(pl.col("reason").is_null()).select("line", r"^c\d+$"))
+            kept = rows.drop("cells").filter(pl.col("reason").is_null()) if len(rejected) else rows
+            waiting.append(kept.select("line", r"^c\d+$"))
+            if sum(map(len, waiting)) * width > _CELLS_IN_A_BATCH:
+                append(store, cells, pl.concat(waiting))
+                waiting = [waiting[0].clear()]
             append(store, rejects, rejected.select("line", "reason", "text"))
+        append(store, cells, pl.concat(waiting))
         yield Cells(
             f"FROM {cells}",
             width,
@@ -81,17 +88,19 @@ def _judge(
     texts = [cells.list.get(i, null_on_oob=True).str.strip_chars() for i in range(len(names))]
     if not dialect or dialect.quote:
         texts = [unguard_formulas(text) for text in texts]
-    rows = records.lazy().filter(pl.col("line") >= layout.first_line)
+    rows = records.slice(records["line"].search_sorted(layout.first_line)).lazy()
     rows = rows.with_columns(**dict(zip(names, texts, strict=True))).with_columns(
         pl.when(pl.col(name) != "").then(name).alias(name) for name in names
     )
     overflows = pl.any_horizontal(False, *(pl.col(n).is_not_null() for n in set(names) - {*used}))
-    ragged = ~found.is_in([layout.width, layout.padded_width]) | overflows | pl.col("broken")
+    ragged = (
+        ((found != layout.width) & (found != layout.padded_width)) | overflows | pl.col("broken")
+    )
     reason: pl.Expr = pl.when(ragged).then(pl.lit(RAGGED))
     if has_comments:
         # `#1 Crush` and `#python` may be names, so they are comments only where they cannot be.
         remark = pl.col("c0").str.starts_with("#")
-        certain = ragged | pl.col("c0").str.contains(r"^#+\s")
+        certain = ragged | pl.when(remark).then("c0").str.contains(r"^#+\s")
         reason = pl.when(remark & certain).then(pl.lit(COMMENT)).otherwise(reason)
     if layout.header:
         titled = zip(used, layout.header, strict=True)

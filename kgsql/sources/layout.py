@@ -62,8 +62,9 @@ def find_layout(sample: Sample, place: str, options: ReadOptions) -> Layout:
     header = sample[header_line]
     check_width(len(header), place)
     title = [line for line in sample if line < header_line and line not in remarks]
+    fact_width = min(sum(map(bool, header)), MOST_COLUMNS if options.key else 3)
     for line in title:
-        if sum(map(bool, sample[line])) >= sum(map(bool, header)):
+        if sum(map(bool, sample[line])) >= fact_width:
             raise KgsqlError(
                 f"{place}:{header_line}: this line looks like a header, but line {line} above it "
                 f"looks like a fact. Pass --skip-lines {header_line - 1} if all above it is a "
@@ -89,8 +90,10 @@ def _without_header(
     if width - margin < fewest or options.chosen_columns() or options.key:
         margin = 0
     first_full_line = next(iter(full), 0)
-    data = (n for n in sample if n not in remarks or n >= first_full_line)
-    return Layout(None, next(data, 0), width, padded_width, margin, False, first_full_line)
+    first_line = next((n for n in sample if n not in remarks or n >= first_full_line), 0)
+    if padded_width == 1 or options.comment is not None:
+        first_line = 0  # What looks like an opening comment may be names.
+    return Layout(None, first_line, width, padded_width, margin, False, first_full_line)
 
 
 def _header_line(
@@ -110,7 +113,10 @@ def _header_line(
     if not (options.header or names_columns(options) or options.reads_whole_table()):
         return None
     # A header fills most of the table's width, which a title or a row of group names does not.
-    rows = [(line, sum(map(bool, row))) for line, row in list(sample.items())[:LONGEST_TITLE]]
+    rows = [
+        (line, sum(map(bool, row)) + (not row[0] and all(row[1:])))  # pandas names no index.
+        for line, row in list(sample.items())[:LONGEST_TITLE]
+    ]
     widest = min(usual_width, max((filled for _, filled in rows), default=0))
     return next((line for line, filled in rows if 2 * filled > widest), first_full)
 

@@ -72,7 +72,8 @@ def line_blocks(path: Path, place: str, encoding: str, skip_lines: int = 0) -> I
     with open_text(path, place, encoding, skip_lines) as text:
         while block := text.read(LONGEST_LINE):
             last_start = block.rfind("\n") + 1
-            block = (block + text.readline(LONGEST_LINE + 1)).removesuffix("\n") + "\n"
+            block += text.readline(LONGEST_LINE + 1)
+            block += "" if block.endswith("\n") else "\n"
             lines += block.count("\n")
             if len(block) - last_start > LONGEST_LINE + 1:
                 raise too_long(place, lines)
@@ -119,7 +120,7 @@ def read_records(
             cells, broken = _lines(block).str.split(dialect.delimiter), []
             spans = pl.ones(len(cells), pl.Int64, eager=True)
         records = pl.DataFrame({"line": spans.cum_sum() - spans + first_line, "cells": cells})
-        yield records.with_columns(broken=pl.int_range(pl.len()).is_in(broken))
+        yield records.with_columns(broken=pl.int_range(pl.len()).is_in(broken) if broken else False)
         first_line += int(spans.sum())
         block = following
 

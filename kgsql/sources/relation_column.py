@@ -26,8 +26,8 @@ class _Column(NamedTuple):
 def check_middle_column(store: Store, cells: Cells, place: str) -> None:
     """A sample may clear the file, and only the whole of it can get it refused."""
     count = store.value(f"SELECT count(*) FROM ({cells.sql})")
-    for every in sorted({count // _SAMPLED_ROWS + 1, 1}, reverse=True):
-        rows = f"FROM ({cells.sql}) WHERE hash(line) % {every} = 0"
+    for every in sorted({count // _SAMPLED_ROWS | 1, 1}, reverse=True):
+        rows = f"FROM ({cells.sql}) WHERE line % {every} = 0"
         sql = read_sql("sources/column_overlap").format(rows=rows)
         columns = [_Column(*row) for row in store.rows(sql)]
         if len(columns) < 3 or _is_plainly_right(*columns):

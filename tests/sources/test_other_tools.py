@@ -202,6 +202,18 @@ def test_names_that_start_with_a_hash_stay_names(graph, write):
     assert {("#cats",), ("#1 Crush",)} < graph.facts("head")
 
 
+def test_a_list_loses_no_name_that_starts_with_a_hash(graph, write):
+    write("tags.txt", "#cats\n#dogs\nfish\nbirds\nmice\n")
+    with pytest.raises(KgsqlError, match="--comment ''"):
+        graph.load("tags.txt", relation="tag")
+    assert graph.load("tags.txt", relation="tag", comment="")["added"].item() == 5
+
+
+def test_facts_above_a_wider_header_are_no_title(graph, write):
+    with pytest.raises(KgsqlError, match="line 1 above it looks like a fact"):
+        graph.load(write("a.csv", "a,r,b,\nhead,relation,tail,note\nb,r,c,x\n"))
+
+
 def test_a_list_keeps_the_names_above_one_that_could_be_a_header(graph, write):
     write("parts.txt", "arm\nleg\nhead\nfoot\n")
     with pytest.raises(KgsqlError, match="--no-header"):
