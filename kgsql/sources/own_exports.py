@@ -49,7 +49,7 @@ def left_out_of_glob(store: Store, source: Source) -> Source:
     if source.kind != "glob":
         return source
     paths = [path for path, _ in source.files()]
-    exports = _exports_among(store, paths, only_results=False)
+    exports = set() if _is_review(source) else _exports_among(store, paths, only_results=False)
     _say_so(exports)
     own = locations.database_file(store)
     parts = {path for path in paths if own and os.path.realpath(path) in (own, f"{own}.wal")}
@@ -58,13 +58,17 @@ def left_out_of_glob(store: Store, source: Source) -> Source:
 
 def left_out_of_list(store: Store, sources: Sequence[Source]) -> Sequence[Source]:
     """A shell turns `*.csv` into names. Exported results load alone, or as a review."""
-    plain = [s for s in sources if s.kind == "file" and not (s.options.reviewed or s.options.false)]
+    plain = [s for s in sources if s.kind == "file" and not _is_review(s)]
     paths = [Path(source.location) for source in plain if os.path.isfile(source.location)]
     exports = _exports_among(store, paths, only_results=True)
     if len(exports) == len(sources):
         return sources
     _say_so(exports)
     return [source for source in sources if Path(source.location) not in exports]
+
+
+def _is_review(source: Source) -> bool:
+    return source.options.reviewed or source.options.false
 
 
 def _exports_among(store: Store, paths: list[Path], only_results: bool) -> set[Path]:

@@ -108,6 +108,10 @@ def connect_when_free(
         except duckdb.Error as error:
             if "Extension " in str(error):  # DuckDB would open a SQLite file through one.
                 raise _no_database(path) from None
+            if not (read_only or os.access(path, os.W_OK)):
+                raise KgsqlError(
+                    f"{path} cannot be written. Change its permissions, or work on a copy."
+                ) from None
             if not _LOCKED.search(str(error)):
                 raise KgsqlError(
                     f"Cannot open {path}: {error}\nName a DuckDB file with --db. In Python, "

@@ -39,6 +39,12 @@ def test_a_later_glob_and_the_shells_list_leave_it_out_but_its_name_loads_it(pro
     assert known(project) == 70 + guesses
 
 
+def test_a_glob_of_reviews_reads_the_exports_that_were_checked(project, folder):
+    guesses = project.export(GUESSES, "checked.tsv")
+    project.load("check*.tsv", reviewed=True)
+    assert known(project) == 70 + guesses
+
+
 def test_an_export_never_takes_the_place_of_what_a_source_reads(project, folder):
     (folder / "in").mkdir()
     for name in ("extra.tsv", "in/1.tsv"):
