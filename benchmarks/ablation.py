@@ -13,13 +13,13 @@ from unittest.mock import patch
 import click
 import polars as pl
 from harness import show
-
-from kgsql.inference import evaluation, ranking, regression
 from kgsql.inference.features import Examiner
 from kgsql.inference.rulebook import Rulebook
 from kgsql.inference.scorer import Scorer
 from kgsql.pipeline.holdout import held_out_facts
 from kgsql.pipeline.scoring import read_scorer
+
+from kgsql.inference import evaluation, ranking, regression
 from kgsql.settings import Settings
 from kgsql.store.database import Database
 

@@ -9,9 +9,9 @@ import click
 import polars as pl
 from harness import FOLDER, TRIPLE, read_split, show, workbench
 
-from kgsql.inference.evaluation import ranking_figures
+from kgsql.evaluation.metrics import ranking_metrics
+from kgsql.inference.answers import Answerer
 from kgsql.logic.printer import print_relation
-from kgsql.pipeline.answers import Answerer
 
 
 def inverse_pairs(train: pl.DataFrame) -> pl.DataFrame:
@@ -49,11 +49,10 @@ def main(folder, shares, logic, dim, epochs):
             bench.add_rules(rules)
             bench.train(logic=logic, dim=dim, epochs=epochs)
             seconds = time.perf_counter() - started
-            with bench.database.read() as store:
-                answerer = Answerer(bench.database, store)
+            answerer = Answerer(bench.database)
             # The removed facts are filtered out of the ranks, which no split would do.
             filtered = answerer.ids(pl.concat([removed, valid, test])).unique()
-            figures = ranking_figures(
+            figures = ranking_metrics(
                 answerer.scorer, answerer.ids(test).fill_null(2**31 - 1), filtered.drop_nulls()
             )
         mrr = figures.filter(pl.col("relation").is_null(), metric="mrr").sort("scorer")

@@ -10,7 +10,7 @@ import click
 import polars as pl
 from harness import FOLDER, TRIPLE, command, show, workbench
 
-from kgsql.inference.metrics import auc
+from kgsql.evaluation.metrics import auc
 from kgsql.logic.parser import parse_rule
 
 

@@ -13,10 +13,9 @@ from pykeen.models import RotatE
 from pykeen.training import SLCWATrainingLoop
 from pykeen.triples import TriplesFactory
 
-from kgsql.inference.evaluation import within
-from kgsql.inference.metrics import HeldOut
-from kgsql.pipeline.holdout import held_out_facts
-from kgsql.pipeline.scoring import read_scorer
+from kgsql.evaluation.ranks import RankingTask
+from kgsql.fitting.holdout import held_out_facts
+from kgsql.inference.stored import Reasoner
 from kgsql.settings import Settings
 
 DIM, NEGATIVES, BATCH = 256, 64, 512
@@ -57,11 +56,11 @@ def kgsql_rates(folder, negatives: int) -> tuple[float, float, float]:
         bench.mine(max_body=2, constants=False)
         epochs = bench.train(model="rotate", dim=DIM, negatives=negatives, epochs=3)
         with bench.database.read() as store:
-            scorer = read_scorer(store, Settings(), None)
-            test = within(scorer.graph, held_out_facts(store, "test"))
-    graph = scorer.graph
+            beliefs = Reasoner.read(bench.database, store, Settings(), False).beliefs
+            test = beliefs.graph.reachable(held_out_facts(store, "test"))
+    graph = beliefs.graph
     ranking = seconds_of(
-        lambda: HeldOut(test.facts, test).embedding_mrr(scorer.examiner.model, graph)
+        lambda: RankingTask(test, test).embedding_mrr(beliefs.extractor.context.embedding, graph)
     )
     rate = len(graph.facts) / epochs["seconds"].mean()
     return rate, 2 * len(test.facts) / ranking, rate * 2 * 6 * negatives * 2 * DIM

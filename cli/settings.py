@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from kgsql.settings import AUTO, Settings
+from kgsql.settings import AUTO, ByRelation, Settings
 
 from .shared import Command, options
 
@@ -63,11 +63,11 @@ def _flag(name: str, text: str) -> Callable[[Command], Command]:
 def _option(setting: dataclasses.Field[Any]) -> Callable[[Command], Command]:
     name, kind = setting.name.replace("_", "-"), setting.metadata["kind"]
     text = setting.metadata["help"]
-    if kind is tuple:
+    if kind is tuple or isinstance(kind, ByRelation):
         return click.option(
             f"--{name}",
             multiple=True,
-            metavar="RELATION",
+            metavar=kind.form if isinstance(kind, ByRelation) else "RELATION",
             callback=lambda context, option, values: values or None,
             help=text,
         )

@@ -1,6 +1,7 @@
 """Progress, deadlines and warnings. Messages go to stderr, so that stdout holds only rows."""
 
 import logging
+import math
 import re
 import time
 from collections.abc import Iterator, Sequence
@@ -41,6 +42,27 @@ def track(items: Sequence[T], label: str) -> Iterator[T]:
         yield item
 
 
-def part_of(deadline: float, share: float) -> float:
-    """The moment at which that share of the remaining time is gone."""
-    return time.monotonic() + (deadline - time.monotonic()) * share
+class Deadline:
+    """A moment to stop by. `missed` says whether work has stopped for it or for a part of it."""
+
+    def __init__(self, moment: float = math.inf, whole: "Deadline | None" = None) -> None:
+        self.moment, self.whole, self.missed = moment, whole, False
+
+    @property
+    def is_set(self) -> bool:
+        return self.moment < math.inf
+
+    def part(self, share: float) -> "Deadline":
+        """For that share of the time that is left."""
+        now = time.monotonic()
+        return Deadline(now + (self.moment - now) * share, self)
+
+    def passed(self) -> bool:
+        late = time.monotonic() > self.moment
+        deadline = self if late else None
+        while deadline:
+            deadline.missed, deadline = True, deadline.whole
+        return late
+
+
+NEVER = Deadline()

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +14,45 @@ DEVICES = ("auto", "cpu", "cuda")
 MAX_BODY = 6
 AUTO = "auto"  # As the value of any setting, it brings the default back.
 _CHOSEN_BY_PAPER = ("model", "max_body", "constants")
+ANY = "any"
+BACKWARD_MARK = "^"  # Before a relation's name, it reads the relation from tail to head.
+
+
+@dataclass(frozen=True)
+class ByRelation:
+    """A setting with a value for each of some relations. The name "" stands for all others."""
+
+    form: str
+    wanted: str
+    parse: Callable[[Any], Any]  # Raises ValueError.
+
+    def changed(self, option: str, stored: Any, value: Any) -> tuple[tuple[str, Any], ...]:
+        """`value` is one entry, a list or a dict of them. The other relations keep theirs."""
+        entries = dict(stored)
+        many = isinstance(value, list | tuple)
+        for entry in value.items() if isinstance(value, dict) else value if many else [value]:
+            name, given = (
+                entry if isinstance(entry, list | tuple) else str(entry).rpartition("=")[::2]
+            )
+            if not (name or self.form.startswith("[")):
+                raise KgsqlError(f"{option} is {entry!r}, but must have the form {self.form}.")
+            try:
+                entries[name] = given if given == AUTO else self.parse(given)
+            except (ValueError, TypeError):
+                raise KgsqlError(f"{option} is {given!r}, but must be {self.wanted}.") from None
+        return tuple(sorted((name, v) for name, v in entries.items() if v != AUTO))
+
+
+def _share(value: Any) -> float:
+    if not 0 <= float(value) <= 0.99:
+        raise ValueError
+    return float(value)
+
+
+def _room(value: Any) -> int | str:
+    if value != ANY and int(str(value)) < 1:
+        raise ValueError
+    return ANY if value == ANY else int(value)
 
 
 def _setting(default: Any, stages: str, help: str, kind: Any = bool, *limits: float) -> Any:
@@ -71,8 +111,22 @@ class Settings:
         0.1, "infer", "Keep facts that are at least so likely.", float, 0, 1
     )
     top: int = _setting(0, "infer", "Also keep so many answers to each question.", int, 0, 1000)
-    missing: float = _setting(
-        0.1, "infer", "Share of all true facts that the graph lacks.", float, 0.0001, 0.99
+    missing: tuple[tuple[str, float], ...] = _setting(
+        (),
+        "infer",
+        "The share of all true facts, or of one relation's, that the graph lacks. 0 says that it "
+        "is complete. Repeatable.  [default: estimated]",
+        ByRelation("[RELATION=]SHARE", "a share from 0 to 0.99, such as 0.2", _share),
+    )
+    room: tuple[tuple[str, int | str], ...] = _setting(
+        (),
+        "infer",
+        f"The most tails that a head has, or `{ANY}`. {BACKWARD_MARK}RELATION counts the heads "
+        "of a tail. Repeatable.  [default: found from the graph]",
+        ByRelation("RELATION=N", f"a whole number from 1 up, or {ANY}", _room),
+    )
+    any_kind: tuple[str, ...] = _setting(
+        (), "infer", "Allow this relation loops and any kind of entity. Repeatable.", tuple
     )
 
     @property
@@ -91,7 +145,9 @@ class Settings:
         given = {name: value for name, value in changes.items() if value is not None}
         if given.get("preset") == "paper":  # Only what is given with it may depart from it.
             given = dict.fromkeys(_CHOSEN_BY_PAPER, AUTO) | given
-        return dataclasses.replace(self, **{n: _checked(fields[n], v) for n, v in given.items()})
+        return dataclasses.replace(
+            self, **{n: _checked(fields[n], v, getattr(self, n)) for n, v in given.items()}
+        )
 
     def of_stage(self, stage: str) -> dict[str, Any]:
         """The settings that the stage's results depend on."""
@@ -102,10 +158,13 @@ class Settings:
         }
 
 
-def _checked(setting: dataclasses.Field[Any], value: Any) -> Any:
+def _checked(setting: dataclasses.Field[Any], value: Any, stored: Any) -> Any:
     kind, limits = setting.metadata["kind"], setting.metadata["limits"]
     if isinstance(value, str | tuple | list) and value in (AUTO, (AUTO,), [AUTO]):
         return setting.default
+    option = f"--{setting.name.replace('_', '-')}"
+    if isinstance(kind, ByRelation):
+        return kind.changed(option, stored, value)
     if kind is tuple:
         return tuple(sorted({value} - {""} if isinstance(value, str) else set(value) - {""}))
     if isinstance(kind, tuple):
@@ -121,4 +180,4 @@ def _checked(setting: dataclasses.Field[Any], value: Any) -> Any:
             return kind(value)
         upper = "up" if limits[1] == math.inf else f"to {limits[1]:,}"
         wanted = f"a {'whole ' if kind is int else ''}number from {limits[0]} {upper}"
-    raise KgsqlError(f"--{setting.name.replace('_', '-')} is {value!r}, but must be {wanted}.")
+    raise KgsqlError(f"{option} is {value!r}, but must be {wanted}.")

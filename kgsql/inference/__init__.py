@@ -1,1 +1,1 @@
-"""From embeddings and rules to ranks and probabilities."""
+"""The trained model at work: completion, answers, evidence and the audit."""

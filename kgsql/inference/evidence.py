@@ -6,18 +6,18 @@ import polars as pl
 
 from kgsql.compiler.joins import Join, rules_sql, triple_columns, written_join_order
 from kgsql.compiler.shapes import Shape
+from kgsql.graph.vocabulary import TRIPLE
 from kgsql.grounding.tables import first_formulas
 from kgsql.logic.tree import Atom
 from kgsql.progress import track
 from kgsql.rules.catalog import shapes_where
 from kgsql.store.database import Store, read_sql
-from kgsql.store.graph import TRIPLE
 
 INSTANCES_FOR_A_RULE = 3
 
 
 def record_evidence(store: Store, inferred: pl.DataFrame) -> None:
-    """For each fact: its first formulas, and instances of its best rule of each family."""
+    """For each fact: its first formulas, its best rule of each family, and any that raised it."""
     cited = inferred.select(*TRIPLE, rule_id=pl.col("rule_ids").arr.to_list()).explode("rule_id")
     store.clear("evidence")
     with store.using(kgsql_cited=cited.filter(pl.col("rule_id") > 0).unique()):
@@ -32,6 +32,7 @@ def record_evidence(store: Store, inferred: pl.DataFrame) -> None:
     with written_join_order(store):
         for instances in track([*_formulas(store), *_matches(store)], "finding evidence"):
             store.run(f"INSERT INTO kgsql_instances {instances}")
+    store.run(read_sql("inference/raising_instances"))
     store.run(read_sql("inference/name_evidence"))
     store.run("DROP TABLE kgsql_citations; DROP TABLE kgsql_instances")
 

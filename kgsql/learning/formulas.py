@@ -8,6 +8,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from kgsql.rules.weights import strength
+
 FALSE, TRUE = 0, 1  # The atoms that pad conclusions and premises.
 
 
@@ -19,10 +21,6 @@ def distance_to_satisfaction(premises: Tensor, conclusions: Tensor) -> Tensor:
 def slack(premises: Tensor, conclusions: Tensor) -> Tensor:
     """The distance before its hinge: negative where a formula holds with room to spare."""
     return 1 - conclusions.sum(-1) - (1 - premises).sum(-1)
-
-
-def strength_of(weights: Tensor) -> Tensor:
-    return 1 - torch.exp(-3 * weights)
 
 
 class Batch(NamedTuple):
@@ -43,6 +41,27 @@ class Batch(NamedTuple):
 
     def conclusion_counts(self) -> Tensor:
         return (self.conclusions != FALSE).sum(1)
+
+
+def derive(
+    batches: Callable[[], Iterable[Batch]], strengths: Tensor, truths: Tensor, ceilings: Tensor
+) -> Tensor:
+    """Raise each of the truths, up to its ceiling, to that of its best derivation.
+
+    A derivation is as strong as its weakest premise or rule.
+    """
+    changed = bool(strengths.any())
+    while changed:
+        changed = False
+        for batch in batches():
+            rules, premises, conclusions = batch.take(batch.conclusion_counts() == 1)
+            concluded = conclusions[:, 0].long()
+            offered = (
+                truths[premises].amin(1).minimum(strengths[rules].minimum(ceilings[concluded]))
+            )
+            changed |= bool((offered > truths[concluded]).any())
+            truths.scatter_reduce_(0, concluded, offered, "amax")
+    return truths
 
 
 @dataclass(frozen=True)
@@ -68,22 +87,10 @@ class Formulas:
         return drawn.take(torch.randperm(len(drawn.rules), generator=random))
 
     def strengths(self, weights: Tensor) -> Tensor:
-        """Each atom's best derivation, which is as strong as its weakest premise or rule.
-
-        A constraint weakens the weakest of its premises, and so all that is derived from it.
-        """
-        firmness = strength_of(weights)
-        strengths = self._derive(firmness, torch.ones_like(self.stated))
-        opposed = torch.zeros_like(strengths)
-        for batch in self.batches():
-            constraints = batch.take(batch.conclusion_counts() == 0)
-            premises = constraints.premises.long()
-            held = strengths[premises]
-            weakest = held.amin(1, keepdim=True)
-            others = torch.cat([held, torch.ones_like(weakest)], 1).kthvalue(2, 1, True).values
-            opposition = others.minimum(firmness[constraints.rules, None]) * (held == weakest)
-            opposed.scatter_reduce_(0, premises.flatten(), opposition.flatten(), "amax")
-        return self._derive(firmness, 1 - opposed) if opposed.any() else strengths
+        """That of each atom's best derivation."""
+        truths = self.stated.nan_to_num(0)
+        ceilings = torch.where(self.derived, 1.0, truths)
+        return derive(self.batches, strength(weights), truths, ceilings)
 
     @cached_property
     def _open(self) -> list[Tensor]:
@@ -94,20 +101,6 @@ class Formulas:
             for _, premises, conclusions in self.batches()
         ]
 
-    def _derive(self, firmness: Tensor, ceilings: Tensor) -> Tensor:
-        strengths, changed = self.stated.nan_to_num(0), bool(firmness.any())
-        while changed:
-            changed = False
-            for batch in self.batches():
-                definite = (batch.conclusion_counts() == 1) & self.derived[batch.conclusions[:, 0]]
-                rules, premises, conclusions = batch.take(definite)
-                concluded = conclusions[:, 0].long()
-                limits = firmness[rules].minimum(ceilings[concluded])
-                offered = strengths[premises].amin(1).minimum(limits)
-                changed |= bool((offered > strengths[concluded]).any())
-                strengths.scatter_reduce_(0, concluded, offered, "amax")
-        return strengths
-
 
 @dataclass(frozen=True)
 class GroundedRules:
@@ -115,7 +108,7 @@ class GroundedRules:
 
     start_weights: Tensor
     fixed: Tensor
-    given: Tensor  # Whether a person vouches for it. The other rules came from the data.
+    by_user: Tensor  # The other rules came from the data.
     body_sizes: Tensor
 
 
@@ -130,6 +123,8 @@ class Problem:
     false_facts: Tensor
     formulas: Formulas
     rules: GroundedRules
+    answered: Tensor  # (atoms): whether the graph gives its question another answer, ...
+    refuted: Tensor  # ... and whether it has no room for it, or never has its kind.
 
     @staticmethod
     def of_facts(entities: int, relations: int, facts: Tensor) -> "Problem":
@@ -138,6 +133,5 @@ class Problem:
         padding = torch.zeros(2, 3, dtype=torch.int32), torch.tensor([0.0, 1.0])
         formulas = Formulas(*padding, 0, list)
         rules = GroundedRules(numbers, numbers.bool(), numbers.bool(), numbers)
-        return Problem(
-            entities, relations, facts, torch.ones(len(facts)), facts[:0], formulas, rules
-        )
+        truths, no = torch.ones(len(facts)), torch.zeros(2, dtype=torch.bool)
+        return Problem(entities, relations, facts, truths, facts[:0], formulas, rules, no, no)

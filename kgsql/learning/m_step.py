@@ -56,9 +56,9 @@ def gradient_terms(formulas: Batch, mentions: Mentions, truths: Tensor, weights:
 class MStep:
     """Counts a rule's known conclusions for it, and never lets the embedding's agreement count.
 
-    The E-step makes the embedding agree with any rule. So a derived conclusion is held to be
-    unlikely where the graph already answers its question. Where the graph is silent, the embedding
-    can lower a rule's weight a little, but cannot raise it.
+    The E-step makes the embedding agree with any rule. So a mined rule's conclusion is held to be
+    unlikely where the graph already answers its question, and where the graph is silent the
+    embedding can lower the weight a little. A user's rule loses only by what the graph refutes.
     """
 
     def __init__(self, problem: Problem, paper: bool) -> None:
@@ -83,8 +83,9 @@ class MStep:
             batch.take(torch.cat(places(batch), 1).any(1)) for batch in formulas.batches()
         )
         self.mentions = Mentions.of(self.formulas, *places(self.formulas))
-        self.answered = _answered(problem) & derived
         self.mentioned_rules = self.formulas.rules[self.mentions.formulas].long()
+        self.by_user = self.rules.by_user[self.mentioned_rules]
+        self.answered, self.refuted = problem.answered & derived, problem.refuted & derived
         mentioned = self._sum(torch.ones(len(self.mentioned_rules)))
         self.sizes = torch.maximum(mentioned, self.rules.body_sizes * share) + PRIOR_ATOMS
 
@@ -97,13 +98,15 @@ class MStep:
         return weights
 
     def _step(self, truths: Tensor, weights: Tensor) -> Tensor:
-        formulas = self.formulas
-        truths = torch.where(self.answered, truths.clamp(max=UNLIKELY), truths)
+        formulas, atoms = self.formulas, self.mentions.atoms
+        truths = torch.where(self.answered | self.refuted, truths.clamp(max=UNLIKELY), truths)
         # Only formulas whose premises are known can tell for or against their rule.
         known = ~self.derived[formulas.premises[self.mentions.formulas]].any(1)
         terms = gradient_terms(formulas, self.mentions, truths, weights) * known
-        silent = (self.derived & ~self.answered)[self.mentions.atoms]
-        gradient = self._sum(terms * ~silent) + PRIOR * self._sum(terms * silent).clamp(max=0)
+        opposed = torch.where(self.by_user, self.refuted[atoms], self.answered[atoms])
+        silent = self.derived[atoms] & ~opposed
+        doubts = self._sum(terms * (silent & ~self.by_user)).clamp(max=0)
+        gradient = self._sum(terms * ~silent) + PRIOR * doubts
         return RATE * (gradient / self.sizes - PRIOR * (weights - self.rules.start_weights))
 
     def _paper_step(self, truths: Tensor, weights: Tensor) -> Tensor:
@@ -115,14 +118,3 @@ class MStep:
 
     def _sum(self, terms: Tensor) -> Tensor:
         return torch.zeros_like(self.rules.start_weights).index_add_(0, self.mentioned_rules, terms)
-
-
-def _answered(problem: Problem) -> Tensor:
-    """Whether the graph has a fact for each atom's relation at its more functional end."""
-    facts, atoms = problem.facts.long(), problem.formulas.atoms.long()
-    counts, answered = [], []
-    for end in (0, 2):
-        questions = (facts[:, 1] * problem.entities + facts[:, end]).unique()
-        counts.append((questions // problem.entities).bincount(minlength=problem.relations))
-        answered.append(torch.isin(atoms[:, 1] * problem.entities + atoms[:, end], questions))
-    return torch.where((counts[1] > counts[0])[atoms[:, 1]], answered[1], answered[0])

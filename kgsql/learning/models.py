@@ -1,7 +1,4 @@
-"""Embedding models. Each turns a question into a vector, and scores answers by a matrix product.
-
-A *question* is an entity and a step: 2 * relation to ask for the tail, plus 1 to ask for the head.
-"""
+"""Embedding models. Each turns a question into a vector, and scores answers by a matrix product."""
 
 import math
 from typing import ClassVar
@@ -9,30 +6,37 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
+from kgsql.graph.directions import FORWARD, direct, directed_count
+
 SMALL = 1e-3
 
 
+def both_directions(relations: Tensor) -> Tensor:
+    return torch.cat([direct(relations), direct(relations, True)])
+
+
 class Model(nn.Module):
-    """`entities` is (entities, width) and `steps` is (2 * relations, width)."""
+    """`entities` is (entities, width) and `relations` is (directed relations, width)."""
 
     numbers_in_a_dim: ClassVar[int] = 1
     by_distance: ClassVar[bool] = False  # Otherwise a score is an inner product.
+    layers: ClassVar[tuple[str, ...]] = ()  # The parameters that every fact shares.
     entities: Tensor
 
     def __init__(self, entities: int, relations: int, width: int) -> None:
         super().__init__()
         # A buffer, because training updates only the rows that a batch touches.
         self.register_buffer("entities", torch.randn(entities, width) * SMALL)
-        self.steps = nn.Parameter(torch.randn(2 * relations, width) * SMALL)
-        # Softmax leaves scores without an absolute level, so truth has its own scale and offset.
-        self.level = nn.Parameter(torch.tensor([0.0, -3.0]))
+        self.relations = nn.Parameter(torch.randn(directed_count(relations), width) * SMALL)
+        # Softmax leaves scores without an absolute level, so truth has its own scale and bias.
+        self.scale_and_bias = nn.Parameter(torch.tensor([0.0, -3.0]))
 
-    def query(self, entities: Tensor, steps: Tensor) -> Tensor:
-        """Entity vectors (n, width) and step rows (n) to query vectors (n, width)."""
+    def query(self, entities: Tensor, directed: Tensor) -> Tensor:
+        """Entity vectors (n, width) and directed relations (n) to queries (n, width)."""
         raise NotImplementedError
 
-    def step_scores(self, heads: Tensor, tails: Tensor) -> Tensor | None:
-        """How well each step leads from each head to its tail, if that is one matrix product."""
+    def relation_scores(self, heads: Tensor, tails: Tensor) -> Tensor | None:
+        """How well each directed relation joins each head to its tail, if that is one product."""
         return None
 
     def shrinkage(self, vectors: Tensor) -> Tensor:
@@ -59,13 +63,12 @@ class Model(nn.Module):
 
     def logits(self, queries: Tensor, scores: Tensor) -> Tensor:
         """The log-odds of truth for each query's score."""
-        return (scores + self.answer_terms(queries)) * self.level[0].exp() + self.level[1]
+        log_scale, bias = self.scale_and_bias
+        return (scores + self.answer_terms(queries)) * log_scale.exp() + bias
 
     def truth_logits(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:
         """The log-odds of each triple, by its vectors and its relation's row. Both ends agree."""
-        queries = self.query(
-            torch.cat([heads, tails]), torch.cat([2 * relations, 2 * relations + 1])
-        )
+        queries = self.query(torch.cat([heads, tails]), both_directions(relations))
         logits = self.logits(queries, self.pair_scores(queries, torch.cat([tails, heads])))
         return logits.view(2, -1).mean(0)
 
@@ -87,17 +90,17 @@ def _real(numbers: Tensor) -> Tensor:
 
 
 class ComplEx(Model):
-    """score = Re <head * step, conj(tail)>, with the N3 penalty."""
+    """score = Re <head * relation, conj(tail)>, with the N3 penalty."""
 
     numbers_in_a_dim = 2
 
     def factors(self) -> Tensor:
-        return self.steps
+        return self.relations
 
-    def query(self, entities: Tensor, steps: Tensor) -> Tensor:
-        return _real(_complex(entities) * _complex(self.factors().index_select(0, steps)))
+    def query(self, entities: Tensor, directed: Tensor) -> Tensor:
+        return _real(_complex(entities) * _complex(self.factors().index_select(0, directed)))
 
-    def step_scores(self, heads: Tensor, tails: Tensor) -> Tensor:
+    def relation_scores(self, heads: Tensor, tails: Tensor) -> Tensor:
         return _real(_complex(heads).conj() * _complex(tails)) @ self.factors().T
 
     def shrinkage(self, vectors: Tensor) -> Tensor:
@@ -108,41 +111,45 @@ class ComplEx(Model):
 
 
 class RotatE(ComplEx):
-    """score = -|head * step - tail|² / 2, where each number of a step has modulus 1."""
+    """score = -|head * relation - tail|² / 2, where each number of a relation has modulus 1."""
 
     by_distance = True
 
     def __init__(self, entities: int, relations: int, width: int) -> None:
         super().__init__(entities, relations, width)
-        self.steps.data.normal_()
+        self.relations.data.normal_()
 
     def factors(self) -> Tensor:
         """The way back undoes the rotation."""
-        turns = _complex(self.steps[0::2]).sgn()
+        turns = _complex(self.relations[FORWARD]).sgn()
         return _real(torch.stack([turns, turns.conj()], 1).flatten(0, 1))
 
 
 class TransE(Model):
-    """score = -|head + step - tail|² / 2."""
+    """score = -|head + relation - tail|² / 2."""
 
     by_distance = True
 
-    def query(self, entities: Tensor, steps: Tensor) -> Tensor:
-        return entities + self.steps.index_select(0, steps)
+    def query(self, entities: Tensor, directed: Tensor) -> Tensor:
+        return entities + self.relations.index_select(0, directed)
 
 
 class MLP(Model):
-    """score = <network(head, step), tail>, with one hidden layer."""
+    """score = <network(head, relation), tail>, with one hidden layer."""
+
+    layers = ("hidden", "output")
 
     def __init__(self, entities: int, relations: int, width: int) -> None:
         super().__init__(entities, relations, width)
         self.entities.normal_(std=0.1)
-        self.steps.data.normal_(std=0.1)
+        self.relations.data.normal_(std=0.1)
         self.hidden = nn.Parameter(torch.randn(width, width) / math.sqrt(width))
         self.output = nn.Parameter(torch.randn(width, width) / math.sqrt(width))
 
-    def query(self, entities: Tensor, steps: Tensor) -> Tensor:
-        return (entities @ self.hidden + self.steps.index_select(0, steps)).relu() @ self.output
+    def query(self, entities: Tensor, directed: Tensor) -> Tensor:
+        return (
+            entities @ self.hidden + self.relations.index_select(0, directed)
+        ).relu() @ self.output
 
 
 MODELS: dict[str, type[Model]] = {

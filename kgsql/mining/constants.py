@@ -1,7 +1,7 @@
 """Rules with constants, `r(X, c) :- b(X, d)`, with X at either end of either atom.
 
-A *trait* is a step and the entity that it leads to, such as "born in Paris". A rule says that
-entities with one trait have another. Unary facts are traits that lead to entity 0.
+A *trait* is a directed relation and the entity that it leads to, such as "born in Paris". A rule
+says that entities with one trait have another. Unary facts are traits that lead to entity 0.
 """
 
 import itertools
@@ -12,10 +12,14 @@ import numpy as np
 import polars as pl
 
 from kgsql.compiler.shapes import Shape, X
+from kgsql.graph.arrays import Array, offsets_of
+from kgsql.graph.directions import is_backward, relation_of
+from kgsql.graph.graph import Graph
+from kgsql.graph.kernels import in_threads, kernel
 from kgsql.logic.tree import Atom, Constant, Rule
-from kgsql.mining.walks import in_threads, kernel
-from kgsql.rules.catalog import UNSEEN_FAILURES, RuleBatch
-from kgsql.store.graph import Array, Graph, offsets_of
+from kgsql.progress import Deadline
+from kgsql.rules.catalog import RuleBatch
+from kgsql.rules.kinds import UNSEEN_FAILURES
 
 RULES_FOR_A_HOLDER = 3  # A trait that more entities hold keeps more rules, ...
 RULES_FOR_A_TRAIT = 400  # ... up to this many.
@@ -39,7 +43,7 @@ SHAPES = {forms: _shape(*forms) for forms in itertools.product(range(3), range(3
 
 
 class Traits(NamedTuple):
-    """Trait i is fan i, reversed: its holders are that fan's targets."""
+    """Trait i is question i of the adjacency, reversed: its holders are that one's answers."""
 
     starts: Array
     sizes: Array
@@ -49,31 +53,31 @@ class Traits(NamedTuple):
 
 
 def constant_rules(
-    graph: Graph, relations: Array, min_support: int, threads: int, deadline: float
+    graph: Graph, relations: Array, min_support: int, threads: int, deadline: Deadline
 ) -> Iterator[RuleBatch]:
-    fans, holders = graph.fans, graph.edges.targets
-    owners = np.repeat(np.arange(len(fans.sizes), dtype=np.int32), fans.sizes)
-    useful = (fans.sizes[owners] >= min_support) & (holders != 0)
+    questions, holders = graph.adjacency, graph.edges.targets
+    owners = np.repeat(np.arange(len(questions.sizes), dtype=np.int32), questions.sizes)
+    useful = (questions.sizes[owners] >= min_support) & (holders != 0)
     order = np.argsort(holders[useful], kind="stable")
     offsets = offsets_of(holders[useful], graph.entities)
-    traits = Traits(fans.starts, fans.sizes, holders, offsets, owners[useful][order])
+    traits = Traits(questions.starts, questions.sizes, holders, offsets, owners[useful][order])
 
     # The traits that the most entities hold, for the least work, come first.
-    visits = np.bincount(owners[useful], np.diff(offsets)[holders[useful]], len(fans.sizes))
-    wanted = np.flatnonzero((visits > 0) & np.isin(fans.steps // 2, relations))
-    wanted = wanted[np.argsort(visits[wanted] / fans.sizes[wanted] ** 2, kind="stable")]
-    quotas = np.minimum(RULES_FOR_A_HOLDER * fans.sizes, RULES_FOR_A_TRAIT)
+    visits = np.bincount(owners[useful], np.diff(offsets)[holders[useful]], len(questions.sizes))
+    wanted = np.flatnonzero((visits > 0) & np.isin(relation_of(questions.directed), relations))
+    wanted = wanted[np.argsort(visits[wanted] / questions.sizes[wanted] ** 2, kind="stable")]
+    quotas = np.minimum(RULES_FOR_A_HOLDER * questions.sizes, RULES_FOR_A_TRAIT)
     wanted = wanted[(np.cumsum(visits[wanted]) < VISITS) & (np.cumsum(quotas[wanted]) < MAX_RULES)]
 
-    def mine(step: int) -> Array:
-        conclusions = wanted[fans.steps[wanted] == step]
-        having = np.unique(holders[graph.edges.steps == step])
+    def mine(directed: int) -> Array:
+        conclusions = wanted[questions.directed[wanted] == directed]
+        having = np.unique(holders[graph.edges.directed == directed])
         rules = np.empty((quotas[conclusions].sum(), 4), np.int32)
         return rules[: _best_premises(traits, conclusions, quotas, having, min_support, rules)]
 
     if len(wanted):
-        steps = list(np.unique(fans.steps[wanted]))
-        rules = np.concatenate(in_threads(mine, steps, threads, deadline))
+        concluded = list(np.unique(questions.directed[wanted]))
+        rules = np.concatenate(in_threads(mine, concluded, threads, deadline))
         yield from _batches(graph, *rules.T)
 
 
@@ -121,18 +125,20 @@ def _best_premises(
 def _batches(
     graph: Graph, conclusions: Array, premises: Array, supports: Array, pca_sizes: Array
 ) -> Iterator[RuleBatch]:
-    fans, numbering = graph.fans, graph.numbering
-    forms = np.where(fans.entities == 0, UNARY, np.where(fans.steps % 2, FORWARD, BACKWARD))
-    bodies, backward = fans.sizes[premises], forms[conclusions] == BACKWARD
+    questions, vocabulary = graph.adjacency, graph.vocabulary
+    forms = np.where(
+        questions.entities == 0, UNARY, np.where(is_backward(questions.directed), FORWARD, BACKWARD)
+    )
+    bodies, backward = questions.sizes[premises], forms[conclusions] == BACKWARD
     rules = pl.DataFrame(
         {
             "conclusion": forms[conclusions],
             "premise": forms[premises],
-            "same": fans.entities[conclusions] == fans.entities[premises],
-            "r1": numbering.relations[fans.steps[conclusions] // 2],
-            "r2": numbering.relations[fans.steps[premises] // 2],
-            "c1": numbering.entities[fans.entities[conclusions]],
-            "c2": numbering.entities[fans.entities[premises]],
+            "same": questions.entities[conclusions] == questions.entities[premises],
+            "r1": vocabulary.relations[relation_of(questions.directed[conclusions])],
+            "r2": vocabulary.relations[relation_of(questions.directed[premises])],
+            "c1": vocabulary.entities[questions.entities[conclusions]],
+            "c2": vocabulary.entities[questions.entities[premises]],
             "support": supports.astype(np.int64),
             "body_size": bodies,
             "head_body_size": np.where(backward, bodies, pca_sizes),

@@ -1,27 +1,26 @@
 """The mining stage: each family of rules, the thresholds, and the replacement of earlier rules."""
 
-import math
-import time
 from collections.abc import Iterator
 
 import polars as pl
 
 from kgsql.compiler.engine import Engine
 from kgsql.compiler.joins import written_join_order
+from kgsql.graph.graph import Graph
+from kgsql.graph.vocabulary import Vocabulary
 from kgsql.mining.closed import by_shape, closed_candidates
-from kgsql.progress import log, part_of
+from kgsql.progress import NEVER, Deadline, log
 from kgsql.rules import catalog
 from kgsql.rules.catalog import RuleBatch
 from kgsql.rules.statistics import measure, relation_sizes, with_ratios
 from kgsql.settings import Settings
 from kgsql.store.database import Store
-from kgsql.store.graph import Graph, Numbering
 
 WALKING_BYTES_FOR_A_FACT = 300
 
 
 def mine(
-    store: Store, settings: Settings, engine: Engine | None = None, deadline: float = math.inf
+    store: Store, settings: Settings, engine: Engine | None = None, deadline: Deadline = NEVER
 ) -> None:
     """Replace the mined rules. A rule that is found again keeps its id and its weight.
 
@@ -80,27 +79,26 @@ def _walked_rules(
     longest: int | None,
     constants: bool,
     settings: Settings,
-    deadline: float,
+    deadline: Deadline,
 ) -> Iterator[RuleBatch]:
     """Long paths and rules with constants, which are found by walking the graph in memory."""
     # Compiled kernels take a moment to load, which closed rules alone do not need.
     from kgsql.mining.constants import constant_rules
     from kgsql.mining.paths import SHORTEST, affordable_length, path_rules
 
-    graph = Graph.of(store, Numbering.of(store, derived=False))
-    relations = graph.numbering.relation_rows(concluded["relation"].sort())
+    graph = Graph.of(store, Vocabulary.of(store, derived=False))
+    relations = graph.vocabulary.relation_rows(concluded["relation"].sort())
     relations.sort()
     threads = store.value("SELECT current_setting('threads')")
     longest = longest or affordable_length(graph)
-    unary = graph.fans.steps[graph.fans.entities == 0] // 2
-    binary = relations[[relation not in unary for relation in relations]]
+    binary = relations[~graph.vocabulary.unary[relations]]
     if longest >= SHORTEST and len(binary):
         log.info("  following paths of up to %d facts", longest)
-        yield from path_rules(graph, binary, longest, threads, part_of(deadline, 0.7))
+        yield from path_rules(graph, binary, longest, threads, deadline.part(0.7))
     if constants:
         log.info("  finding rules with constants")
         yield from constant_rules(graph, relations, settings.min_support, threads, deadline)
-    if time.monotonic() > deadline:
+    if deadline.passed():
         log.warning("The time budget ended mining early. `kgsql mine` finds every rule.")
 
 

@@ -1,117 +1,111 @@
 """The inference stage: the likely missing facts, their evidence, and the audit of known facts."""
 
-import math
 import time
+from collections import Counter
 
 import numpy as np
 import polars as pl
 
 from kgsql.errors import KgsqlError
-from kgsql.inference import constraints, proposals
+from kgsql.graph.graph import Graph
+from kgsql.graph.vocabulary import ROWS, TRIPLE
+from kgsql.inference import results
+from kgsql.inference.audit import Audit
+from kgsql.inference.complete import likely_or_best
 from kgsql.inference.evidence import record_evidence
-from kgsql.inference.scorer import SCORES, Scorer
-from kgsql.inference.suspicion import cross_examine
-from kgsql.pipeline.holdout import wanted_relations
+from kgsql.inference.stored import Reasoner
 from kgsql.pipeline.memory import with_room_to_learn
-from kgsql.pipeline.scoring import read_scorer
-from kgsql.progress import log, part_of, track
+from kgsql.progress import NEVER, Deadline, log
 from kgsql.settings import Settings
 from kgsql.store import stages
 from kgsql.store.database import Database, Store
-from kgsql.store.graph import TRIPLE, Array
 
-QUESTIONS_AT_ONCE = 20_000
+_OBSTACLES = {
+    "false": "are known false",
+    "room": "are past their question's room",
+    "kind": "are of a kind that the relation never has",
+    "loop": "relate an entity to itself",
+    "constraint": "would break a constraint",
+    "consequence": "would lead, by a certain rule, to what cannot be",
+}
 
 
-def infer(database: Database, settings: Settings, deadline: float = math.inf) -> None:
-    started = time.monotonic()
+def infer(database: Database, settings: Settings, deadline: Deadline = NEVER) -> None:
+    started, deadline = time.monotonic(), deadline.part(1)
     database = with_room_to_learn(database, settings)
     with database.read() as store:
-        scorer = read_scorer(store, settings, database.resources.threads)
-        numbering = scorer.graph.numbering
+        reasoner = Reasoner.read(database, store, settings, new_reviews=True)
+        beliefs, graph = reasoner.beliefs, reasoner.beliefs.graph
         inputs = stages.fingerprint(store, "infer", settings)
-        false_facts = numbering.select(store, "FROM kgsql_store.known_false")
-        relations = np.flatnonzero(wanted_relations(store, settings, numbering))
+        rejected = Graph(
+            graph.vocabulary, graph.vocabulary.select(store, "FROM kgsql_store.known_false")
+        )
+        copied = np.isin(
+            graph.vocabulary.relations, store.frame("FROM kgsql_store.copies")["relation"]
+        )
         tuned_run = str(stages.detail_of(store, "train")["tuned_run"])
-        still_judged = "true" if store.meta("audited_run") == tuned_run else "false"
-        judged = numbering.select(store, f"FROM kgsql_store.suspicions WHERE {still_judged}")
+        still_judged = store.meta("audited_run") == tuned_run
+        judged = graph.vocabulary.select(store, f"FROM kgsql_store.suspicions WHERE {still_judged}")
 
-    likely = _likely(scorer, relations, false_facts, settings, part_of(deadline, 0.6))
-    suspicions = _audit(scorer, judged, settings, part_of(deadline, 0.5))
+    solution, rules = reasoner.complete(deadline.part(0.6))
+    listed = solution.triples.filter(reasoner.wanted[solution.triples["relation_row"]])
+    listed = listed.filter(
+        likely_or_best(beliefs.directions, settings.min_probability, settings.top)
+    )
+    audit = Audit(beliefs.extractor.context, beliefs.directions, copied, rejected, settings)
+    suspicions = _audited(audit, judged, reasoner, deadline.part(0.5))
 
-    with database.write() as store:
+    with database.write(patient=True) as store:
         if stages.fingerprint(store, "infer", settings) != inputs:
             raise KgsqlError(
                 "The facts, rules or model changed while inference ran, so its results were not "
                 "kept. Use `kgsql run` to bring them up to date."
             )
-        count = _publish(store, scorer, numbering.to_ids(likely), settings)
+        results.write_solution(store, graph, solution)
+        results.write_relations(store, beliefs, reasoner.logic)
+        record_evidence(store, results.write_inferred(store, graph, listed, solution.moves))
         store.clear("suspicions")
-        store.insert("suspicions", suspicions.sort(TRIPLE))
+        store.insert("suspicions", suspicions)
         store.set_meta("audited_run", tuned_run)
-        stages.record(store, "infer", settings, started, {"inferred_facts": count})
-    log.info(f"Inferred {count:,} facts in {time.monotonic() - started:.1f} s.")
+        store.set_meta("inferred_run", store.meta("run_id") or "")
+        detail = {"inferred_facts": len(listed), "cut_short": deadline.missed}
+        stages.record(store, "infer", settings, started, detail)
+        _say_overruled(store, rules)
+    _say_unborne(reasoner)
+    log.info(f"Inferred {len(listed):,} facts in {time.monotonic() - started:.1f} s.")
 
 
-def _likely(
-    scorer: Scorer, relations: Array, false_facts: pl.DataFrame, settings: Settings, deadline: float
-) -> pl.DataFrame:
-    """The proposals that are worth keeping, before any constraint lowers them."""
-    examiner = scorer.examiner
-    concluded: list[tuple[int, Array]] = []
-    others: list[tuple[int, Array]] = []
-    for step in examiner.sides.step_of(relations).tolist():
-        first = proposals.concluded_entities(examiner, step)
-        rest = np.setdiff1d(proposals.questions_along(examiner, step), first)
-        for batches, entities in ((concluded, first), (others, rest)):
-            starts = range(0, len(entities), QUESTIONS_AT_ONCE)
-            batches += [(step, entities[start : start + QUESTIONS_AT_ONCE]) for start in starts]
-    log.info(f"Asking {sum(len(entities) for _, entities in concluded + others):,} questions.")
-    kept = [SCORES.to_frame()]
-    floor = min(settings.min_probability, constraints.LIKELY)
-    # If time runs out, the rules' conclusions have had their turn.
-    for done, (step, entities) in enumerate(track(concluded + others, "inferring")):
-        if time.monotonic() > deadline and done >= len(concluded):
-            log.warning("The time budget ended inference early, so some likely facts are left out.")
-            break
-        for candidates in proposals.propose(examiner, step, entities, settings.top):
-            scored = scorer.judge(candidates).join(false_facts, TRIPLE, "anti")
-            kept.append(scored.filter(_worth_keeping(step % 2 == 1, floor, 2 * settings.top)))
-    return pl.concat(kept)
-
-
-def _audit(
-    scorer: Scorer, judged: pl.DataFrame, settings: Settings, deadline: float
+def _audited(
+    audit: Audit, judged: pl.DataFrame, reasoner: Reasoner, deadline: Deadline
 ) -> pl.DataFrame:
     """The suspicion of each known fact, by id. Those that were `judged` before keep theirs."""
-    facts, numbering = scorer.graph.facts, scorer.graph.numbering
-    pending = facts.join(judged, TRIPLE, "left", maintain_order="left")["suspicion"].is_null()
+    graph = audit.context.graph
+    wanted = reasoner.wanted[graph.facts["relation_row"]]
+    pending = wanted & ~np.isin(graph.keys_of(graph.facts), graph.keys_of(judged))
     if pending.any():
         log.info(f"Auditing {pending.sum():,} known facts.")
-    new = cross_examine(scorer.examiner.rulebook, pending.to_numpy(), settings, deadline)
-    new = new.with_columns(
-        suggested_tail=pl.Series(numbering.entities).gather(new["suggested_tail"])
+    new = audit.run(pending, wanted, deadline)
+    tails = pl.Series(graph.vocabulary.entities).gather(new["suggested_row"])
+    new = new.with_columns(suggested_tail=tails).select(judged.columns)
+    return graph.vocabulary.to_ids(pl.concat([judged.join(graph.facts, ROWS, "semi"), new])).sort(
+        TRIPLE
     )
-    return numbering.to_ids(pl.concat([judged.join(facts, TRIPLE, "semi"), new]))
 
 
-def _worth_keeping(by_tail: bool | pl.Series, floor: float, top: int) -> pl.Expr:
-    if not top:
-        return pl.col("probability") >= floor
-    asked = pl.when(by_tail).then("tail").otherwise("head")
-    place = pl.col("probability").rank("ordinal", descending=True).over("relation", asked)
-    return (pl.col("probability") >= floor) | (place <= top)
+def _say_overruled(store: Store, rules: pl.DataFrame) -> None:
+    for rule_id, strength, conclusions, lowered in rules.filter(
+        pl.col("lowered").list.len() > 0
+    ).rows():
+        text = store.value(f"SELECT rule FROM kgsql_store.rules WHERE rule_id = {rule_id}")
+        causes = ", ".join(
+            f"{n:,} {_OBSTACLES[cause]}" for cause, n in Counter(sorted(lowered)).items()
+        )
+        log.warning(
+            f"Rule {rule_id} is overruled for {len(lowered):,} of its {conclusions:,} new "
+            f"conclusions: {causes}. Its strength is {strength:.2f}.\n    {text}"
+        )
 
 
-def _publish(store: Store, scorer: Scorer, likely: pl.DataFrame, settings: Settings) -> int:
-    constraints.record_beliefs(store, likely)
-    likely = constraints.oppose(store, likely).sort(TRIPLE)
-    steps = scorer.examiner.sides.step_of(scorer.graph.numbering.relation_rows(likely["relation"]))
-    inferred = likely.filter(
-        _worth_keeping(pl.Series(steps % 2 == 1), settings.min_probability, settings.top)
-    )
-    best = pl.col("rule_ids").arr.first().replace(0, None)
-    store.clear("inferred_facts")
-    store.insert("inferred_facts", inferred.with_columns(best_rule_id=best).drop("rule_ids"))
-    record_evidence(store, inferred)
-    return len(inferred)
+def _say_unborne(reasoner: Reasoner) -> None:
+    if reasoner.settings.missing and (reasoner.beliefs.missing.bases == "held-out facts").any():
+        log.info("Held-out facts set some relations' missing share. `FROM relations` shows each.")

@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 
-from kgsql.learning.recipe import Recipe
+from kgsql.learning.hyperparameters import Hyperparameters
 from kgsql.settings import Settings
 from kgsql.store.database import Database
 
@@ -28,7 +28,7 @@ def with_room_to_learn(database: Database, settings: Settings) -> Database:
         LIBRARIES
         + FOR_A_FACT * (facts + derived)
         + min(EXAMPLES_FOR_A_FACT * facts, MOST_FOR_EXAMPLES)
-        + FOR_A_NUMBER * entities * Recipe.choose(settings, facts, entities).width
+        + FOR_A_NUMBER * entities * Hyperparameters.choose(settings, facts, entities).width
     )
     remedy = ", or lower --dim" if settings.dim else ""
     database.resources.require(f"Learning from {facts:,} facts", needed, remedy)

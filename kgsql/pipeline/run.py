@@ -1,11 +1,10 @@
 """The stages in order. PyTorch is imported only if one that needs it has to run."""
 
-import math
 import time
 
 from kgsql.errors import KgsqlError
 from kgsql.pipeline import symbolic
-from kgsql.progress import log, part_of
+from kgsql.progress import NEVER, Deadline, log
 from kgsql.settings import Settings
 from kgsql.store import stages
 from kgsql.store.database import Database
@@ -14,8 +13,8 @@ MINING_SHARE = 0.12  # Of a run's budget.
 TRAINING_SHARE = 0.6  # Of the time that is left of a run's budget after grounding.
 
 
-def deadline_of(settings: Settings, started: float) -> float:
-    return started + settings.time_budget if settings.time_budget else math.inf
+def deadline_of(settings: Settings, started: float) -> Deadline:
+    return Deadline(started + settings.time_budget) if settings.time_budget else NEVER
 
 
 def run(database: Database, settings: Settings, started: float, warm: bool = False) -> None:
@@ -25,18 +24,22 @@ def run(database: Database, settings: Settings, started: float, warm: bool = Fal
     due = _due(database, settings)
     if not due:
         log.info("Every stage is current.")
+    if "train" in due and settings.device == "cuda":
+        from kgsql.learning.machine import device_of
+
+        device_of(settings)  # A refusal should not wait for mining.
     if "train" in due and database.resources.memory_limit:
         from kgsql.pipeline.memory import with_room_to_learn
 
-        with_room_to_learn(database, settings)  # A refusal should not wait for mining.
+        with_room_to_learn(database, settings)
     if "mine" in due:
-        symbolic.mine(database, settings, part_of(deadline, MINING_SHARE))
+        symbolic.mine(database, settings, deadline.part(MINING_SHARE))
     if "ground" in _due(database, settings):
         _ground(database, settings, deadline, warm)
     if "train" in _due(database, settings):
         from kgsql.pipeline.train import train
 
-        train(database, settings, part_of(deadline, TRAINING_SHARE), resume=True, warm=warm)
+        train(database, settings, deadline.part(TRAINING_SHARE), resume=True, warm=warm)
     if "infer" in _due(database, settings):
         from kgsql.pipeline.infer import infer
 
@@ -55,7 +58,7 @@ def train_afresh(database: Database, settings: Settings) -> None:
         states = stages.states(store, settings)
     if states["mine"] == "stale":
         log.info("The mined rules are stale, so mining comes first.")
-        symbolic.mine(database, settings, part_of(deadline, MINING_SHARE))
+        symbolic.mine(database, settings, deadline.part(MINING_SHARE))
     if "ground" in _due(database, settings):
         log.info("The formulas are %s, so grounding comes first.", states["ground"])
         _ground(database, settings, deadline, warm=False)
@@ -64,19 +67,19 @@ def train_afresh(database: Database, settings: Settings) -> None:
     train(database, settings, deadline)
 
 
-def _ground(database: Database, settings: Settings, deadline: float, warm: bool) -> None:
+def _ground(database: Database, settings: Settings, deadline: Deadline, warm: bool) -> None:
     """The paper's filter needs truths. A first model, trained without it, gives them."""
     if not settings.min_truth:
         symbolic.ground(database, settings)
         return
-    from kgsql.pipeline.scoring import stored_truths
+    from kgsql.inference.stored import stored_truths
     from kgsql.pipeline.train import train
 
     if not warm or not stored_truths(database):
         log.info("--min-truth needs a model, so one is trained without it first.")
         unfiltered = settings.changed({"min_truth": 0.0})
         symbolic.ground(database, unfiltered)
-        train(database, unfiltered, part_of(deadline, TRAINING_SHARE / 2))
+        train(database, unfiltered, deadline.part(TRAINING_SHARE / 2))
     symbolic.ground(database, settings, stored_truths(database))
 
 

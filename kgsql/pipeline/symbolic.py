@@ -1,6 +1,5 @@
 """The stages that work on rules alone: mining and grounding."""
 
-import math
 import time
 from typing import Any
 
@@ -8,20 +7,20 @@ from kgsql.grounding import rgig
 from kgsql.grounding.hubs import Overflow
 from kgsql.grounding.rgig import TooManyFormulas, Truths
 from kgsql.mining import miner
-from kgsql.progress import log
+from kgsql.progress import NEVER, Deadline, log
 from kgsql.rules import catalog, counted, lint, user_rules
 from kgsql.settings import Settings
 from kgsql.store import stages
 from kgsql.store.database import Database, Store
 
 
-def mine(database: Database, settings: Settings, deadline: float = math.inf) -> None:
+def mine(database: Database, settings: Settings, deadline: Deadline = NEVER) -> None:
     """Replace the mined rules, in one transaction."""
-    started = time.monotonic()
+    started, deadline = time.monotonic(), deadline.part(1)
     with database.write() as store:
         miner.mine(store, settings, deadline=deadline)
         _measure_given_rules(store)
-        record_mining(store, settings, started)
+        record_mining(store, settings, started, cut_short=deadline.missed)
 
 
 def record_mining(store: Store, settings: Settings, started: float, **detail: Any) -> None:
@@ -72,17 +71,6 @@ def ground(database: Database, settings: Settings, truths: Truths | None = None)
         else:
             report_grounding(detail, settings, time.monotonic() - started)
             return detail
-
-
-def ground_scratch(store: Store, settings: Settings) -> None:
-    """Ground quietly on a store that is in no transaction, and record nothing."""
-    while True:
-        try:
-            rgig.ground(store, rgig.program_of(store, settings), settings.rounds)
-        except TooManyFormulas as excess:
-            Overflow(store, settings, excess).demote_or_refuse(quiet=True)
-        else:
-            return
 
 
 def _measure_given_rules(store: Store, quiet: bool = False) -> None:

@@ -3,7 +3,6 @@
 import dataclasses
 import importlib.metadata
 import json
-import math
 import time
 from datetime import UTC, datetime
 from typing import Any
@@ -13,46 +12,49 @@ import polars as pl
 import torch
 
 from kgsql.errors import KgsqlError
-from kgsql.inference.snapshot import Snapshot, triples_of
+from kgsql.fitting.checkpoint import Checkpoint
+from kgsql.fitting.holdout import HoldOut, wanted_relations
+from kgsql.fitting.schedule import Outcome, Schedule, carry_on
+from kgsql.fitting.snapshot import Snapshot, triples_of
+from kgsql.fitting.trained import TrainedModel
+from kgsql.graph.vocabulary import Vocabulary
 from kgsql.learning.machine import device_of, prepare_torch
-from kgsql.learning.training import History
-from kgsql.pipeline.checkpoint import Checkpoint
-from kgsql.pipeline.evaluate import record_figures
-from kgsql.pipeline.holdout import HoldOut, wanted_relations
-from kgsql.pipeline.learned import Learned
+from kgsql.learning.training import History, hyperparameters_for
+from kgsql.pipeline.evaluate import record_metrics
 from kgsql.pipeline.memory import with_room_to_learn
-from kgsql.pipeline.tuning import Outcome, Tuning, carry_on
-from kgsql.progress import log, part_of
+from kgsql.progress import NEVER, Deadline, log
+from kgsql.rules.kinds import MINED
+from kgsql.scoring.assumptions import Assumptions
 from kgsql.settings import Settings
 from kgsql.store import stages
 from kgsql.store.database import Database, Store
-from kgsql.store.graph import Numbering
 
+HOLD_OUT_SHARE = 0.22  # Of the time, to mine and ground without the held-out facts.
 MOST_DRIFT = 0.2  # The share of the facts that may change before the joint score is fitted again.
 
 
 def train(
     database: Database,
     settings: Settings,
-    deadline: float = math.inf,
+    deadline: Deadline = NEVER,
     *,
     resume: bool = False,
     warm: bool = False,
 ) -> None:
     """`resume` goes on from a checkpoint, and `warm` from the stored model if that still fits."""
-    started = time.monotonic()
+    started, deadline = time.monotonic(), deadline.part(1)
     database = with_room_to_learn(database, settings)
     prepare_torch(database.resources.threads)
     device = device_of(settings)
     with database.read() as store:
         inputs = stages.fingerprint(store, "train", settings)
-        whole = Snapshot.of(store, Numbering.of(store, derived=True))
+        whole = Snapshot.of(store, Vocabulary.of(store, derived=True))
         graph = whole.graph
         detail = {"model": settings.model_name, "basis": _basis(store, settings), "drift": 0.0}
         carried = _carried(store, detail["basis"]) if warm else None
         if carried:
-            earlier = Learned.read(store, settings.device)
-            removed = graph.numbering.select(
+            earlier = TrainedModel.read(store, settings.device)
+            removed = graph.vocabulary.select(
                 store,
                 "FROM kgsql_store.trained_facts "
                 "ANTI JOIN kgsql_store.known USING (head, relation, tail)",
@@ -60,9 +62,11 @@ def train(
         else:
             mined = _has_mined_rules(store)
             hold_out = HoldOut.of(store, settings, mined)
-            wanted = wanted_relations(store, settings, graph.numbering)
+            wanted = wanted_relations(store, settings, graph.vocabulary)
+            assumptions = Assumptions.read(store, settings, graph.vocabulary)
 
-    checkpoint = Checkpoint(database.path, f"{inputs} {importlib.metadata.version('kgsql')}")
+    key = f"{inputs} {settings.time_budget} {importlib.metadata.version('kgsql')}"
+    checkpoint = Checkpoint(database.path, key, resume)
     log.info(f"Training {settings.model_name} on {len(graph.facts):,} facts ({device.type}).")
     if carried:
         detail |= carried
@@ -71,24 +75,30 @@ def train(
         reduced = whole
         if len(hold_out.own):
             reduced = hold_out.snapshot(
-                database, graph.numbering, settings, mined, part_of(deadline, 0.22)
+                database, settings, mined, deadline.part(HOLD_OUT_SHARE), whole
             )
-        outcome = Tuning(whole, reduced, hold_out, wanted, settings, deadline).learn(
-            checkpoint, resume
+        schedule = Schedule(
+            whole, reduced, hold_out, wanted, assumptions, settings, checkpoint, deadline
         )
+        outcome = schedule.learn()
         detail |= {"own_hold_out": hold_out.valid.is_empty()}
 
-    with database.write() as store:
+    unhurried = dataclasses.replace(settings, time_budget=None)
+    shrunk = hyperparameters_for(whole.problem, settings) != hyperparameters_for(
+        whole.problem, unhurried
+    )
+    detail["cut_short"] = deadline.missed or shrunk
+    with database.write(patient=True) as store:
         if stages.fingerprint(store, "train", settings) != inputs:
             raise KgsqlError(
                 "The facts or rules changed while training ran, so its results were not kept. "
                 "Use `kgsql run` to train on the graph as it is now."
             )
         run_id = _publish(store, whole, outcome, settings, inputs)
-        if carried:
-            _copy_valid_figures(store, run_id, keep_ranks=carried["own_hold_out"])
+        if carried and carried["own_hold_out"]:
+            _copy_own_metrics(store, run_id)
         else:
-            record_figures(store, run_id, "valid", outcome.metrics, outcome.bins)
+            record_metrics(store, run_id, "valid", outcome.metrics, outcome.bins)
         detail = {"tuned_run": run_id} | detail | {"epochs": len(outcome.history.epochs)}
         stages.record(store, "train", settings, started, detail)
     checkpoint.remove()
@@ -96,24 +106,26 @@ def train(
 
 
 def _has_mined_rules(store: Store) -> bool:
-    return store.value("SELECT count(*) > 0 FROM kgsql_store.rules WHERE origin = 'mined'")
+    return store.value(f"SELECT count(*) > 0 FROM kgsql_store.rules WHERE {MINED}")
 
 
 def _basis(store: Store, settings: Settings) -> str:
-    """What the joint score was fitted under, apart from the facts."""
-    given = store.value(
+    """What the joint score was fitted under, apart from the known facts."""
+    added = store.value(
         "SELECT sum(hash(rule, fixed, CASE WHEN fixed THEN weight END))::VARCHAR "
-        "FROM kgsql_store.rules WHERE origin <> 'mined'"
+        f"FROM kgsql_store.rules WHERE NOT {MINED}"
     )
+    unhurried = dataclasses.replace(settings, time_budget=None)
+    chosen = map(unhurried.of_stage, ("mine", "ground", "train"))
     return stages.digest(
-        [given, _has_mined_rules(store), *map(settings.of_stage, ("mine", "ground", "train"))]
+        [added, _has_mined_rules(store), store.meta("digest:valid") or "", *chosen]
     )
 
 
 def _carried(store: Store, basis: object) -> dict[str, Any] | None:
     """The stored model's summary, if the graph is still close to the one that it was tuned on."""
     earlier = stages.detail_of(store, "train")
-    if earlier.get("basis") != basis:
+    if not stages.has_model(store) or earlier["basis"] != basis or earlier["cut_short"]:
         return None
     ((changed, total, leaked),) = store.rows(
         """
@@ -138,8 +150,8 @@ def _publish(
 ) -> int:
     run_id = int(store.meta("run_id") or 0) + 1
     store.set_meta("run_id", str(run_id))
-    learned, weights = outcome.learned, outcome.history.weights[-1]
-    learned.write(store)
+    model, weights = outcome.model, outcome.history.weights[-1]
+    model.write(store)
     versions = {
         name: importlib.metadata.version(name) for name in ("kgsql", "duckdb", "polars", "torch")
     }
@@ -160,9 +172,9 @@ def _publish(
         f"AND run_id = {run_id} AND step = {len(outcome.history.weights) - 1}"
     )
     conclusions = whole.conclusions(weights)
-    truths = learned.model.truths_of(triples_of(conclusions)).cpu().numpy()
+    truths = model.embedding.truths_of(triples_of(conclusions)).cpu().numpy()
     store.clear("derived_truths", "trained_facts")
-    store.insert("derived_truths", learned.numbering.to_ids(conclusions).with_columns(truth=truths))
+    store.insert("derived_truths", model.vocabulary.to_ids(conclusions).with_columns(truth=truths))
     store.run(
         "INSERT INTO kgsql_store.trained_facts SELECT head, relation, tail FROM kgsql_store.known"
     )
@@ -185,11 +197,10 @@ def _record_history(store: Store, run_id: int, history: History, rule_ids: pl.Se
     store.insert("rule_weights", pl.DataFrame(weights).with_columns(run_id=run_id))
 
 
-def _copy_valid_figures(store: Store, run_id: int, keep_ranks: bool) -> None:
-    """The tuning stands, and so do the figures that only it could measure."""
-    kept = "true" if keep_ranks else "metric = 'calibration_error'"
-    for table, where in (("metrics", kept), ("calibration", "true")):
+def _copy_own_metrics(store: Store, run_id: int) -> None:
+    """The networks stand, and so do the metrics that only their hold-out could give."""
+    for table in ("metrics", "calibration"):
         store.run(
             f"INSERT INTO kgsql_store.{table} SELECT * REPLACE ({run_id} AS run_id) "
-            f"FROM kgsql_store.{table} WHERE run_id = {run_id - 1} AND split = 'valid' AND {where}"
+            f"FROM kgsql_store.{table} WHERE run_id = {run_id - 1} AND split = 'valid'"
         )

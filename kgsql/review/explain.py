@@ -5,8 +5,10 @@ from typing import Any
 
 from kgsql.errors import KgsqlError
 from kgsql.logic.text import shorten
+from kgsql.review.account import account
 from kgsql.review.audit import suspect_reasons
 from kgsql.review.reasons import (
+    Instance,
     Standing,
     ask,
     derivations,
@@ -45,7 +47,7 @@ def needs_scoring(store: Store, fact: Fact) -> bool:
 
 
 def explain(store: Store, fact: Fact, scored: Mapping[str, Any] | None, top: int) -> Explanation:
-    """`scored` is the triple's row from `score`, if it needs one. `top` limits each section."""
+    """`scored` is what the model says of the triple, if it needs that. `top` limits a section."""
     standing = standing_of(store, [fact])[fact]
     scores = {}
     if standing.truth is not None:
@@ -54,9 +56,11 @@ def explain(store: Store, fact: Fact, scored: Mapping[str, Any] | None, top: int
         scores = {name: (scored or standing._asdict())[name] for name in SCORES}
         likely = (scores["probability"] or 0) >= load_settings(store).min_probability
         verdict = Step("inferred" if likely else "unlikely", _summary(likely, scores), fact)
-        if standing.calibrated is False:
-            verdict.note += " No held-out facts have checked that probability."
-        verdict.children = _reasons(store, fact, standing, likely, top)
+        cited = [rule_id for rule_id in (scored or {}).get("rule_ids") or () if rule_id]
+        reasons = _reasons(store, fact, standing, likely, cited, top)
+        steps = account(store, fact, scored, top)
+        counted = _section("How it comes to that:", steps)
+        verdict.children = counted + reasons if len(steps) > 1 else reasons + counted
     return Explanation(verdict, labels_for(store, [verdict]), **scores)
 
 
@@ -72,14 +76,18 @@ def _summary(likely: bool, scores: Mapping[str, float | None]) -> str:
     )
 
 
-def _reasons(store: Store, fact: Fact, standing: Standing, likely: bool, top: int) -> list[Step]:
+def _reasons(
+    store: Store, fact: Fact, standing: Standing, likely: bool, cited: list[int], top: int
+) -> list[Step]:
+    """`cited` are the rules behind the rule score, whether or not a search finds their premises."""
     search = Search(store, fact)
     near_misses = []
     if likely and standing.probability is not None:
         support = stored_reasons(store, [fact], top)[fact]
     else:
-        rules = search.concluding_rules()
+        rules = search.concluding_rules(cited)
         firing = search.support(rules) or derivations(store, [fact])[fact]
+        firing = firing or [Instance(rule_id, ()) for rule_id in cited]
         support = instance_trees(store, firing[:top])
         fired = {instance.rule_id for instance in firing}
         near_misses = search.near_misses([rule for rule in rules if rule[0] not in fired])

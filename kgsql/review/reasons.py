@@ -106,7 +106,9 @@ def fact_step(fact: Fact, standing: Standing) -> Step:
     chance = "" if standing.probability is None else f", probability {standing.probability:.2f}"
     if standing.round is not None:
         return Step("derived", f"derived{chance}", fact)
-    return Step("missing", f"not in the graph{chance}", fact)
+    if standing.probability is not None:
+        return Step("inferred", f"inferred{chance}", fact)
+    return Step("missing", "not in the graph", fact)
 
 
 def labels_for(store: Store, steps: Iterable[Step]) -> dict[str, str]:

@@ -9,6 +9,7 @@ from kgsql.compiler.shapes import Shape
 from kgsql.logic.tree import Atom, Constant, Term, Variable
 from kgsql.review.reasons import Instance, ask, standing_of
 from kgsql.review.steps import ANY_ENTITY, Fact
+from kgsql.rules.kinds import CONSTRAINT, UNSEEN_FAILURES, USER_RULE
 from kgsql.store.database import Store
 
 RULES_TRIED = 1000
@@ -39,13 +40,13 @@ class Search:
         )
         triple = f"({self.head}, {self.relation}, {self.tail})"
         self.other_facts = (
-            "(SELECT head, relation, tail FROM kgsql_store.known "
+            "(SELECT head, relation, tail FROM kgsql_store.premise_facts "
             f"WHERE (head, relation, tail) <> {triple})"
         )
         self.with_triple = f"({self.other_facts} UNION ALL VALUES {triple})"
 
-    def concluding_rules(self) -> Candidates:
-        return self._candidates(constraints=False)
+    def concluding_rules(self, first: Sequence[int] = ()) -> Candidates:
+        return self._candidates(constraints=False, first=first)
 
     def support(self, rules: Candidates) -> list[Instance]:
         """One instance of each rule that concludes the triple from other known facts."""
@@ -86,11 +87,11 @@ class Search:
             found = self._match(anchor, rule_ids, others, facts) | found
         return [found[rule_id][0] for rule_id in dict(rules) if rule_id in found]
 
-    def _candidates(self, *, constraints: bool) -> Candidates:
+    def _candidates(self, *, constraints: bool, first: Sequence[int] = ()) -> Candidates:
         """The rules with a conclusion, or the constraints with a premise, that the triple fits."""
         related = (
             f"SELECT * FROM kgsql_store.rules WHERE list_contains(relations, {self.relation}) "
-            f"AND starts_with(shape, ':-') = {constraints}"
+            f"AND {CONSTRAINT} = {constraints}"
         )
         shapes = self.store.rows(f"SELECT DISTINCT shape FROM ({related}) ORDER BY shape")
         anchors = [
@@ -108,8 +109,8 @@ class Search:
         )
         query = (
             "SELECT rule_id, anchor FROM fitting JOIN related USING (rule_id)\n"
-            # The 5 keeps a rule that is right in two cases of two below one right in 90 of 100.
-            "ORDER BY origin <> 'user', support / (body_size + 5) DESC, rule_id, anchor\n"
+            f"ORDER BY NOT {USER_RULE}, rule_id NOT IN {[0, *first]},\n"
+            f"    support / (body_size + {UNSEEN_FAILURES}) DESC, rule_id, anchor\n"
             f"LIMIT {RULES_TRIED}"
         )
         steps = {"related AS MATERIALIZED": related, "fitting": fitting}

@@ -9,14 +9,12 @@ from kgsql.compiler.orientation import orient
 from kgsql.compiler.shapes import Shape, slot_place
 from kgsql.logic.printer import print_constant, print_relation
 from kgsql.logic.strata import Dependencies
-from kgsql.rules.kinds import MEASURED, MINED, USER_RULE
+from kgsql.rules.kinds import MEASURED, MINED, UNSEEN_FAILURES, USER_RULE
 from kgsql.rules.weights import STEEPNESS
 from kgsql.store.database import Store
 
 GROUNDED_CONFIDENCE = 0.5
 GROUNDED_FOR_A_FACT = 8  # Conclusions of a relation's grounded mined rules, for each of its facts.
-# Imagined counterexamples, so that a rule with few matches is not taken for certain.
-UNSEEN_FAILURES = 5
 
 IDS = pl.List(pl.Int32)
 

@@ -2,6 +2,8 @@
 
 # Rules of these origins take their role from their statistics. All others are always grounded.
 MEASURED_ORIGINS = ("mined", "amie", "anyburl")
+# Imagined counterexamples, so that a rule with few matches is not taken for certain.
+UNSEEN_FAILURES = 5
 
 MINED = "origin = 'mined'"
 MEASURED = f"origin IN {MEASURED_ORIGINS}"

@@ -7,8 +7,7 @@ import polars as pl
 
 from kgsql.errors import KgsqlError
 from kgsql.rules import ORIGINS, VERDICTS
-from kgsql.rules.catalog import UNSEEN_FAILURES
-from kgsql.rules.kinds import ONTOLOGY, USER_RULE
+from kgsql.rules.kinds import ONTOLOGY, UNSEEN_FAILURES, USER_RULE
 from kgsql.store.database import Store, quote_text
 from kgsql.store.digests import digest_of
 from kgsql.store.names import resolve_relation

@@ -3,10 +3,10 @@
 from pyspark.sql import DataFrame, functions
 
 from kgsql.errors import KgsqlError
+from kgsql.graph.vocabulary import TRIPLE
 from kgsql.progress import log
 from kgsql.spark.engine import SparkEngine
 from kgsql.store.database import Store, read_sql
-from kgsql.store.graph import TRIPLE
 from kgsql.store.ids import intern_relations
 
 

@@ -61,7 +61,7 @@ def digest(inputs: list[Any]) -> str:
 def evaluation_key(store: Store) -> str:
     """A digest of all that the metrics depend on."""
     keys = ("run_id", "digest:train", "digest:valid", "digest:test", "digest:rules")
-    return digest([*map(store.meta, keys), load_settings(store).missing])
+    return digest([*map(store.meta, keys), load_settings(store).of_stage("infer")])
 
 
 def record(
@@ -157,7 +157,7 @@ def overview(store: Store) -> list[tuple[Any, ...]]:
         counts = (f"{key.replace('_', ' ')}: {detail[key]:,}" for key in _COUNTS if key in detail)
         device = {"device": settings.device} if stage == "train" and settings.device != AUTO else {}
         chosen = (
-            f"{name}={','.join(value) if isinstance(value, tuple) else value}"
+            f"{name}={_spelt(value)}"
             for name, value in (settings.of_stage(stage) | device).items()
             if value is not None and value != ()
         )
@@ -165,3 +165,11 @@ def overview(store: Store) -> list[tuple[Any, ...]]:
             (stage, state, *times.get(stage, (None, None)), ", ".join(counts), " ".join(chosen))
         )
     return rows
+
+
+def _spelt(value: Any) -> str:
+    if not isinstance(value, tuple):
+        return str(value)
+    return ",".join(
+        v if isinstance(v, str) else "{}={}".format(*v).removeprefix("=") for v in value
+    )

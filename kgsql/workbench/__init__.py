@@ -12,7 +12,7 @@ from kgsql.store.resources import Resources
 from kgsql.workbench import answers, data, decisions, review, rulebase, stages
 
 if TYPE_CHECKING:
-    from kgsql.pipeline.answers import Answerer
+    from kgsql.inference.answers import Answerer
 
 
 class Workbench:

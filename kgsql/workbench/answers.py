@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from kgsql.errors import KgsqlError
 from kgsql.logic.text import shorten
-from kgsql.progress import log
 from kgsql.review import ANSWERS_SHOWN, check_top
 from kgsql.store import stages
 from kgsql.store.names import resolve_entity, resolve_relation
@@ -14,7 +13,7 @@ from kgsql.store.names import resolve_entity, resolve_relation
 if TYPE_CHECKING:
     import polars as pl
 
-    from kgsql.pipeline.answers import Answerer
+    from kgsql.inference.answers import Answerer
     from kgsql.workbench import Workbench
 
 
@@ -39,12 +38,12 @@ def predict(
     if (queries is None) == (relation is None):
         raise KgsqlError("Ask one question, as HEAD RELATION ?, or give --queries FILE.")
     if queries is not None:
-        return _answerer(bench).predict(_checked(_read(bench, queries, **options)), top)
+        return warm_answerer(bench).predict(_checked(_read(bench, queries, **options)), top)
     columns = {"head": head or "?", "relation": relation, "tail": tail}
     if columns["head"] != "?":
         columns["tail"] = tail or "?"
     asked = _checked(pl.DataFrame([columns], dict.fromkeys(columns, pl.String)))
-    answerer = _answerer(bench)
+    answerer = warm_answerer(bench)
     questions = answerer.questions(asked)
     if questions.is_empty():
         _refuse(bench, *asked.row(0))
@@ -53,7 +52,7 @@ def predict(
 
 def score(bench: Workbench, triples: Any = None, **options: Any) -> pl.DataFrame:
     """One row for each triple of a file or a frame, in order. Keywords are those of `load`."""
-    return _answerer(bench).score(_read(bench, triples, **options))
+    return warm_answerer(bench).score(_read(bench, triples, **options))
 
 
 def _read(bench: Workbench, source: Any, **options: Any) -> pl.DataFrame:
@@ -73,17 +72,16 @@ def _refuse(bench: Workbench, head: str, relation: str, tail: str | None) -> Non
     )
 
 
-def _answerer(bench: Workbench) -> Answerer:
+def warm_answerer(bench: Workbench) -> Answerer:
     """The model stays in memory until the database changes."""
     version = bench.database.version()
     if not bench.warm_model or bench.warm_model[0] != version:
         with bench.database.read() as store:
             stages.require(store, "train")
-            from kgsql.pipeline.answers import Answerer
+        from kgsql.inference.answers import Answerer
 
-            bench.warm_model = version, Answerer(bench.database, store)
-    if bench.warm_model[1].stale:
-        log.warning(stages.STALE, "train")
+        bench.warm_model = version, Answerer(bench.database)
+    stages.warn_of("train", bench.warm_model[1].state)
     return bench.warm_model[1]
 
 

@@ -12,6 +12,7 @@ from kgsql.progress import log
 from kgsql.review import FACTS_IN_REPORT, REASONS_SHOWN, check_top
 from kgsql.review.queries import run_query
 from kgsql.store.stages import evaluation_key, require, warn_if_stale
+from kgsql.workbench.answers import warm_answerer
 
 if TYPE_CHECKING:
     import polars as pl
@@ -42,7 +43,7 @@ def explain(
     import polars as pl
 
     triple = pl.DataFrame([fact], dict.fromkeys(fact._fields, pl.String), orient="row")
-    scored = bench.score(triple).row(0, named=True)
+    scored = warm_answerer(bench).account(triple)
     with bench.database.read() as store:
         return explain(store, fact, scored, top)
 

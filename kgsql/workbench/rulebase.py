@@ -180,7 +180,7 @@ def export_rules(bench: Workbench, **traits: Any) -> str:
 
 
 def _derived_truths(bench: Workbench) -> Truths | None:
-    from kgsql.pipeline.scoring import stored_truths
+    from kgsql.inference.stored import stored_truths
 
     return stored_truths(bench.database)
 

@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from kgsql.errors import KgsqlError
-from kgsql.settings import Settings
+from kgsql.settings import BACKWARD_MARK, Settings
 from kgsql.store import stages
-from kgsql.store.database import Database
+from kgsql.store.database import Database, Store
 from kgsql.store.facts import take_up_decisions
 from kgsql.store.names import resolve_relation
 
@@ -27,7 +27,30 @@ def changed_settings(database: Database, changes: dict[str, Any]) -> Settings:
                 f"The stored --target no longer fits. {error}\n"
                 "Name another, or complete every relation with `kgsql run --target auto`."
             ) from None
-    return dataclasses.replace(settings, target=tuple(sorted(targets)))
+        return _by_names(store, dataclasses.replace(settings, target=tuple(sorted(targets))))
+
+
+def _by_names(store: Store, settings: Settings) -> Settings:
+    """The settings that speak of single relations, with any that are new checked and by name."""
+    stored = stages.load_settings(store)
+    old = {"", *dict(stored.missing), *dict(stored.room), *stored.any_kind}
+
+    def name(text: str) -> str:
+        if text in old:
+            return text
+        mark = BACKWARD_MARK * text.startswith(BACKWARD_MARK)
+        return mark + resolve_relation(store, text.removeprefix(mark))
+
+    def entries(given: Any) -> Any:
+        newest_last = sorted(given, key=lambda entry: entry[0] not in old)
+        return tuple(sorted({name(text): value for text, value in newest_last}.items()))
+
+    return dataclasses.replace(
+        settings,
+        missing=entries(settings.missing),
+        room=entries(settings.room),
+        any_kind=tuple(sorted(map(name, settings.any_kind))),
+    )
 
 
 @contextmanager

@@ -134,7 +134,7 @@ CREATE TABLE kgsql_store.parameters (name VARCHAR, shape INTEGER[], numbers FLOA
 -- derivation, and a summary of the rule instances that conclude it.
 CREATE TABLE kgsql_store.derived_truths (
     head INTEGER, relation INTEGER, tail INTEGER, truth FLOAT, strength FLOAT,
-    given FLOAT, vouched FLOAT, confidence FLOAT, weights FLOAT, instances FLOAT, rule_id INTEGER
+    confidence FLOAT, weights FLOAT, instances FLOAT, rule_id INTEGER
 );
 
 CREATE TABLE kgsql_store.metrics (
@@ -143,16 +143,14 @@ CREATE TABLE kgsql_store.metrics (
 );
 
 CREATE TABLE kgsql_store.calibration (
-    run_id INTEGER, split VARCHAR, bin INTEGER, facts BIGINT, probability DOUBLE, share_true DOUBLE
+    run_id INTEGER, split VARCHAR, bin INTEGER, facts BIGINT, probability DOUBLE, share_true DOUBLE,
+    held_out BIGINT
 );
 
 CREATE TABLE kgsql_store.inferred_facts (
     head INTEGER, relation INTEGER, tail INTEGER, probability DOUBLE, calibrated BOOLEAN,
     embedding_score DOUBLE, rule_score DOUBLE, best_rule_id INTEGER
 );
-
--- The likely facts that a constraint speaks of, with their probability before any opposed them.
-CREATE TABLE kgsql_store.beliefs (head INTEGER, relation INTEGER, tail INTEGER, probability DOUBLE);
 
 -- Premises are spelled out, so that a lookup by entity needs no join for each atom.
 CREATE TABLE kgsql_store.evidence (
@@ -161,5 +159,6 @@ CREATE TABLE kgsql_store.evidence (
 );
 
 CREATE TABLE kgsql_store.suspicions (
-    head INTEGER, relation INTEGER, tail INTEGER, suspicion DOUBLE, suggested_tail INTEGER
+    head INTEGER, relation INTEGER, tail INTEGER, suspicion DOUBLE, suggested_tail INTEGER,
+    suggested_probability DOUBLE
 );

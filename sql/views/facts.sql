@@ -60,8 +60,11 @@ COMMENT ON COLUMN kgsql.entities.type IS 'For a row of a table: its type.';
 COMMENT ON COLUMN kgsql.entities.key IS 'For a row of a table: its key, as text.';
 
 CREATE VIEW kgsql.relations AS
-SELECT r.name, r.label, r.arity, coalesce(k.facts, 0) AS facts
+SELECT
+    r.name, r.label, r.arity, coalesce(k.facts, 0) AS facts,
+    a.room, a.inverse_room, a.loops, a.head_kind, a.tail_kind, a.missing, a.missing_basis
 FROM kgsql_store.named_relations AS r
+LEFT JOIN kgsql_store.assumptions AS a ON a.relation = r.id
 LEFT JOIN (
     SELECT relation, count(*) AS facts FROM kgsql_store.known GROUP BY relation
 ) AS k ON k.relation = r.id
@@ -74,3 +77,13 @@ COMMENT ON COLUMN kgsql.relations.name IS 'The name that facts and rules use.';
 COMMENT ON COLUMN kgsql.relations.label IS 'Display name, if any.';
 COMMENT ON COLUMN kgsql.relations.arity IS '1 if its facts have no tail, else 2.';
 COMMENT ON COLUMN kgsql.relations.facts IS 'How many known facts it has.';
+COMMENT ON COLUMN kgsql.relations.room IS 'The most tails that a head has. NULL for no limit.';
+COMMENT ON COLUMN kgsql.relations.inverse_room IS 'The most heads that a tail has.';
+COMMENT ON COLUMN kgsql.relations.loops IS 'Whether it may relate an entity to itself.';
+COMMENT ON COLUMN kgsql.relations.head_kind IS
+    'Other relations that most of its heads have. ^ marks one that they are the tails of.';
+COMMENT ON COLUMN kgsql.relations.tail_kind IS 'The same for its tails.';
+COMMENT ON COLUMN kgsql.relations.missing IS
+    'The share of its true facts that the graph is taken to lack.';
+COMMENT ON COLUMN kgsql.relations.missing_basis IS
+    'What that rests on: given, empty cells, held-out facts, other relations, or assumed.';

@@ -53,13 +53,13 @@ COMMENT ON COLUMN kgsql.metrics.split IS 'valid (tuned on) or test.';
 COMMENT ON COLUMN kgsql.metrics.scorer IS 'embedding, rules or joint.';
 COMMENT ON COLUMN kgsql.metrics.relation IS 'NULL for the figure over all relations.';
 COMMENT ON COLUMN kgsql.metrics.metric IS
-    'mrr, hits@1, hits@3, hits@10, auc, accuracy or calibration_error.';
+    'mrr, hits@1, hits@3, hits@10, auc, accuracy, calibration_error, or unseen: the facts with an entity that no known fact has.';
 COMMENT ON COLUMN kgsql.metrics.value IS 'The figure.';
 COMMENT ON COLUMN kgsql.metrics.queries IS 'How many questions or facts it rests on.';
 COMMENT ON COLUMN kgsql.metrics.relation_label IS 'Display name of the relation, if any.';
 
 CREATE VIEW kgsql.calibration AS
-SELECT run_id, split, bin, facts, probability, share_true FROM kgsql_store.calibration;
+SELECT run_id, split, bin, facts, probability, share_true, held_out FROM kgsql_store.calibration;
 
 COMMENT ON VIEW kgsql.calibration IS
     'How often candidates of each probability were held-out facts.';
@@ -68,4 +68,5 @@ COMMENT ON COLUMN kgsql.calibration.split IS 'valid (tuned on) or test.';
 COMMENT ON COLUMN kgsql.calibration.bin IS 'A range of probabilities, lowest first.';
 COMMENT ON COLUMN kgsql.calibration.facts IS 'The candidates in the bin.';
 COMMENT ON COLUMN kgsql.calibration.probability IS 'Their mean probability.';
-COMMENT ON COLUMN kgsql.calibration.share_true IS 'The share of them that were true.';
+COMMENT ON COLUMN kgsql.calibration.share_true IS 'An estimate of the share of them that is true.';
+COMMENT ON COLUMN kgsql.calibration.held_out IS 'The held-out facts that the estimate rests on.';

@@ -63,14 +63,6 @@ def test_a_derivation_is_as_strong_as_its_weakest_part():
     assert strengths[3:].tolist() == pytest.approx([0.9, 1 - math.exp(-0.6), 0])
 
 
-def test_a_constraint_weakens_what_follows_from_the_fact_that_it_opposes():
-    premises, conclusions = [[2, TRUE], [3, TRUE], [2, 3]], [[3], [4], [FALSE]]
-    formulas = formulas_of([1.0, NAN, NAN], [0, 0, 0], premises, conclusions)
-    assert formulas.strengths(torch.ones(1))[3:].tolist() == pytest.approx(
-        [math.exp(-3)] * 2, rel=1e-4
-    )
-
-
 def test_the_energy_samples_only_formulas_that_the_embedding_can_change():
     # Rule 0 has no derived atom, and rule 1 holds whatever the truth of atom 3.
     formulas = formulas_of(

@@ -3,10 +3,11 @@
 import pytest
 import torch
 
-from kgsql.learning.e_step import LogPartition, Negatives
 from kgsql.learning.formulas import Problem
+from kgsql.learning.hyperparameters import Hyperparameters
+from kgsql.learning.losses import LogPartition
 from kgsql.learning.models import MODELS
-from kgsql.learning.recipe import Recipe
+from kgsql.learning.negatives import Negatives
 from kgsql.learning.training import Trainer, new_model
 from kgsql.settings import Settings
 
@@ -17,12 +18,12 @@ def random_model(name):
     model = new_model(Settings(model=name, device="cpu"), 9, 3, 8)
     random = torch.Generator().manual_seed(1)
     model.entities.normal_(generator=random)
-    model.steps.data.normal_(generator=random)
+    model.relations.data.normal_(generator=random)
     return model
 
 
-def textbook_score(name, model, head, step, tail):
-    h, s, t = model.entities[head], model.steps[step].detach(), model.entities[tail]
+def textbook_score(name, model, head, directed, tail):
+    h, s, t = model.entities[head], model.relations[directed].detach(), model.entities[tail]
     if name == "transe":
         return -(h + s - t).square().sum() / 2
     if name == "mlp":
@@ -51,10 +52,10 @@ def test_training_tells_facts_from_other_triples_and_repeats(name):
     facts = torch.stack([members, torch.zeros_like(members), 41 + members % 4], 1).int()
     wrong = torch.stack([members, torch.zeros_like(members), 41 + (members + 1) % 4], 1)
     settings = Settings(model=name, dim=8, device="cpu")
-    recipe = Recipe.choose(settings, len(facts), 45)
+    chosen = Hyperparameters.choose(settings, len(facts), 45)
 
     def trained():
-        trainer = Trainer(new_model(settings, 45, 1, recipe.width), recipe, settings)
+        trainer = Trainer(new_model(settings, 45, 1, chosen.width), chosen, settings)
         trainer.fit(Problem.of_facts(45, 1, facts), torch.zeros(0), 30)
         return trainer.model
 

@@ -12,8 +12,10 @@ import duckdb
 import pytest
 
 from kgsql import KgsqlError, Workbench
+from kgsql.fitting import checkpoint
 from kgsql.learning.e_step import EStep
-from kgsql.pipeline import checkpoint, symbolic
+from kgsql.pipeline import symbolic
+from kgsql.progress import Deadline
 from kgsql.settings import Settings
 
 INFERRED = "FROM inferred_facts ORDER BY head, relation, tail"
@@ -168,7 +170,7 @@ def test_a_memory_limit_that_cannot_hold_is_refused_before_any_work(copy):
 
 def test_mining_past_its_deadline_keeps_the_closed_rules_and_says_so(copy, warnings):
     closed = set(copy.mine(constants=False)["rule"])
-    symbolic.mine(copy.database, Settings(max_body=3), deadline=0)
+    symbolic.mine(copy.database, Settings(max_body=3), deadline=Deadline(0))
     hurried = set(copy.rules()["rule"])
     assert "ended mining early" in warnings()
     assert closed < hurried < set(copy.mine(max_body=3, constants=True)["rule"])

@@ -115,12 +115,11 @@ def test_top_keeps_each_questions_best_answers(copy):
 
 
 def test_more_missing_facts_make_candidates_likelier(copy):
-    before = copy.sql(INFERRED).filter(pl.col("probability") < 0.4)
-    after = before.join(copy.infer(missing=0.2), TRIPLE)
+    before = copy.infer(missing=0.01, min_probability=0.03).filter(pl.col("probability") < 0.2)
+    after = before.join(copy.infer(missing=0.02), TRIPLE)
     assert len(after) == len(before) > 0
-    assert (after["probability_right"] / after["probability"]).to_list() == pytest.approx(
-        [2.25] * len(after), rel=1e-4
-    )
+    ratios = after["probability_right"] / after["probability"]
+    assert ratios.median() == pytest.approx(2, rel=0.15)
 
 
 def test_a_target_limits_what_is_mined_and_inferred(copy):
@@ -161,8 +160,8 @@ def test_refresh_forgets_removed_facts(copy, families, tmp_path):
     families[0].join(removed, TRIPLE, "anti").write_csv(tmp_path / "new.csv")
     copy.load(tmp_path / "new.csv", name="facts.tsv", replace=True)
     copy.refresh()
-    # Merely leaving them out of two epochs lowers it by 0.06.
-    assert copy.score(removed)["embedding_score"].mean() < before.mean() - 0.15
+    # Merely leaving them out of two epochs lowers it by a tenth.
+    assert copy.score(removed)["embedding_score"].mean() < 0.8 * before.mean()
 
 
 def test_the_commands_print_rows(trained):

@@ -31,9 +31,17 @@ def awkward():
 
 @pytest.fixture(scope="session")
 def finished(tmp_path_factory):
-    """A small demo graph with awkward names, labels and a violation, after every stage."""
+    """A small demo graph with awkward names, labels, errors and a violation, after every stage."""
     folder = tmp_path_factory.mktemp("finished")
     known, _ = generate(families=14)
+    # Every fortieth person is said to live in a shop.
+    home = pl.col("relation") == "livesIn"
+    shop = known.filter(relation="basedIn")["head"].sample(
+        len(known), with_replacement=True, seed=0
+    )
+    known = known.with_columns(
+        tail=pl.when(home, home.cum_sum() % 40 == 0).then(shop).otherwise("tail")
+    )
     bench = Workbench(folder / "kg.duckdb", threads=1)
     bench.load(known.select(pl.all().replace(AWKWARD_NAMES)), name="families")
     (folder / "extra.tsv").write_text("Lyon\tlocatedIn\t[red]\n")

@@ -1,0 +1,1 @@
+"""Ranks, and the metrics of a model on held-out facts."""

@@ -1,0 +1,1 @@
+"""From the store to a trained model: snapshot, hold-out, schedule and checkpoint."""

@@ -1,0 +1,70 @@
+"""The reranker's examples, and the paper's mixture, from facts that no feature has seen."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+
+from kgsql.evaluation.ranks import filtered_ranks, questions_of
+from kgsql.features.extractor import Candidates, FeatureExtractor
+from kgsql.graph.arrays import Array
+from kgsql.graph.graph import Graph
+from kgsql.progress import Deadline, track
+from kgsql.scoring.candidates import Shortlist
+from kgsql.scoring.reranker import (
+    DEFAULT_ETA,
+    Lists,
+    Reranker,
+    mixture,
+    mixture_parts,
+    with_standing,
+)
+
+ETAS = (0.0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 0.99)
+MOST_QUESTIONS = 16_000
+SCORES_FOR_FITTING = 2e9
+
+
+def example_lists(
+    extractor: FeatureExtractor, held_out: Graph, deadline: Deadline, auxiliary: bool = False
+) -> list[Lists]:
+    return [
+        Lists.of(candidates, right, with_standing(candidates, auxiliary).half())
+        for candidates, right in _examples(extractor, held_out, deadline)
+    ]
+
+
+def fit_mixture(
+    extractor: FeatureExtractor, held_out: Graph, paper: bool, deadline: Deadline
+) -> Reranker:
+    """The `eta` under which the held-out answers have the best reciprocal rank."""
+    merits = np.zeros(len(ETAS))
+    for candidates, is_right in _examples(extractor, held_out, deadline):
+        parts = torch.from_numpy(np.column_stack(mixture_parts(candidates, paper)))
+        lists = Lists.of(candidates, is_right, parts)
+        right, others = lists.right.numpy().nonzero(), (~lists.wrong).numpy().nonzero()
+        for n, eta in enumerate(ETAS if is_right.any() else ()):
+            scores = mixture(lists.values[..., 0], lists.values[..., 1], eta)
+            merits[n] += (
+                1 / filtered_ranks(scores, right[0], right[1], (others[0], others[1]))
+            ).sum()
+    return Reranker(eta=ETAS[int(merits.argmax())] if merits.any() else DEFAULT_ETA, paper=paper)
+
+
+def _examples(
+    extractor: FeatureExtractor, held_out: Graph, deadline: Deadline
+) -> Iterator[tuple[Candidates, Array]]:
+    """The candidates for the held-out questions, and which of them are right."""
+    random = np.random.default_rng(0)
+    most = min(MOST_QUESTIONS, SCORES_FOR_FITTING / held_out.entities)
+    asked = random.random(len(held_out.adjacency.sizes)) < most / max(
+        len(held_out.adjacency.sizes), 1
+    )
+    batches = list(questions_of(held_out, asked))
+    order = random.permutation(len(batches))  # A deadline then favours no relation.
+    for directed, entities in track([batches[n] for n in order], "ranking held-out facts"):
+        candidates = Shortlist.of(extractor, directed, entities).candidates
+        pairs = candidates.pairs
+        yield candidates, held_out.holds(pairs.entities, directed, pairs.answers)
+        if deadline.passed():
+            return

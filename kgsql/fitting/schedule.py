@@ -1,0 +1,238 @@
+"""The order of learning, with the database closed: the embedding, then the scores over it."""
+
+import dataclasses
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+import torch
+
+from kgsql.evaluation import reliability
+from kgsql.evaluation.metrics import METRICS, ranking_metrics
+from kgsql.evaluation.ranks import RankingTask
+from kgsql.features.extractor import FeatureExtractor
+from kgsql.fitting.checkpoint import Checkpoint
+from kgsql.fitting.holdout import FEWEST_FACTS_TO_LEARN, FEWEST_HELD_OUT, HoldOut
+from kgsql.fitting.reranking import example_lists, fit_mixture
+from kgsql.fitting.snapshot import Snapshot, triples_of
+from kgsql.fitting.trained import TrainedModel
+from kgsql.graph.arrays import Array
+from kgsql.learning.training import History, Trainer, hyperparameters_for, new_model
+from kgsql.progress import Deadline, log
+from kgsql.scoring.assumptions import Assumptions
+from kgsql.scoring.beliefs import Beliefs
+from kgsql.scoring.calibration import Calibrator, fit_calibrator, label_frequencies
+from kgsql.scoring.logic import Logic
+from kgsql.scoring.missing import missing_shares
+from kgsql.scoring.reranker import Lists, Reranker, fit_reranker
+from kgsql.scoring.reviews import Corrections
+from kgsql.scoring.sampling import HeldOutFacts, sample
+from kgsql.scoring.scorer import Scorer
+from kgsql.settings import Settings
+
+FINISHING_SHARE = 0.3  # Of the epochs, which run once kgsql's own hold-out has served.
+REFRESH_EPOCHS = 2
+FORGETTING_PASSES = 3  # Over the removed facts, in each of those epochs.
+SCORES_FOR_A_CHECK = 4e7  # After each epoch.
+SCORES_FOR_METRICS = 5e8
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: TrainedModel
+    history: History  # Its weights are for the rules of the whole snapshot.
+    metrics: pl.DataFrame = field(default_factory=METRICS.to_frame)  # On kgsql's own hold-out.
+    bins: pl.DataFrame | None = None
+
+
+@dataclass(frozen=True)
+class Schedule:
+    whole: Snapshot
+    reduced: Snapshot  # Without the known facts that kgsql holds out.
+    hold_out: HoldOut
+    wanted: Array  # Whether each relation is a target.
+    assumptions: Assumptions
+    settings: Settings
+    checkpoint: Checkpoint
+    deadline: Deadline
+
+    def learn(self) -> Outcome:
+        """Train without the own hold-out, learn from it, and then finish on all known facts."""
+        own, valid, deadline = self.hold_out.own, self.hold_out.valid, self.deadline
+        trainer = self._start(deadline.part(0.4 if len(own) else 0.65))
+        extractor = _extractor(trainer, self.reduced)
+        if not len(own):
+            return self._fit_scores(trainer, extractor, valid, [], deadline.part(0.9))
+        if not len(valid):
+            outcome = self._fit_scores(trainer, extractor, own, [], deadline.part(0.55))
+            trainer = self._finish(trainer, deadline.part(0.8))
+            model = _finished(outcome.model, trainer, self.whole)
+            return dataclasses.replace(outcome, model=model, history=trainer.history)
+        auxiliary = example_lists(
+            extractor, extractor.graph.reachable(own), deadline.part(0.15), True
+        )
+        trainer = self._finish(trainer, deadline.part(0.35))
+        extractor = _extractor(trainer, self.whole)
+        return self._fit_scores(trainer, extractor, valid, auxiliary, deadline.part(0.9))
+
+    def _new_trainer(self) -> Trainer:
+        graph, settings = self.whole.graph, self.settings
+        chosen = hyperparameters_for(self.whole.problem, settings)
+        model = new_model(settings, graph.entities, graph.relations, chosen.width)
+        return Trainer(model, chosen, settings)
+
+    def _start(self, deadline: Deadline) -> Trainer:
+        own, valid, graph = self.hold_out.own, self.hold_out.valid, self.reduced.graph
+        checked = graph.reachable(
+            self._sample(valid if len(valid) else own, SCORES_FOR_A_CHECK, 2000)
+        )
+        task = RankingTask(checked, graph.reachable(pl.concat([own, valid])))
+        trainer = self._new_trainer()
+        self.checkpoint.restore("start", trainer)
+        epochs = self.settings.epochs or trainer.e_step.hyperparameters.max_epochs
+        trainer.fit(
+            self.reduced.problem,
+            (trainer.history.weights or [self.reduced.problem.rules.start_weights])[-1],
+            max(epochs - math.ceil(FINISHING_SHARE * epochs) * bool(len(own)), 1),
+            deadline,
+            (lambda model: task.embedding_mrr(model, graph)) if len(checked.facts) else None,
+            lambda: self.checkpoint.save("start", trainer),
+        )
+        self.checkpoint.save("start", trainer, last=True)
+        trainer.go_back_to_best()
+        return trainer
+
+    def _finish(self, trainer: Trainer, deadline: Deadline) -> Trainer:
+        """Go on with all known facts, and with the rules that were mined from all of them."""
+        log.info("Finishing on all known facts.")
+        history, settings = trainer.history, self.settings
+        rules = self.reduced.grounded_rules.select("rule", place=pl.int_range(pl.len()))
+        matched = self.whole.grounded_rules.join(rules, "rule", "left", maintain_order="left")
+        shared, places = matched["place"].is_not_null(), matched["place"].drop_nulls()
+        start = self.whole.problem.rules.start_weights
+        history.weights = [
+            start.masked_scatter(shared.to_torch(), weights[places.to_torch()])
+            for weights in history.weights
+        ]
+        epochs = settings.epochs or math.ceil(len(history.epochs) / (1 - FINISHING_SHARE))
+        if settings.epochs == 1:  # The one pass that was asked for must see every fact.
+            trainer = self._new_trainer()
+        self.checkpoint.restore("finish", trainer)
+        trainer.fit(
+            self.whole.problem,
+            (trainer.history.weights or history.weights)[-1],
+            epochs,
+            deadline,
+            after_epoch=lambda: self.checkpoint.save("finish", trainer),
+        )
+        self.checkpoint.save("finish", trainer, last=True)
+        return trainer
+
+    def _fit_scores(
+        self,
+        trainer: Trainer,
+        extractor: FeatureExtractor,
+        facts: pl.DataFrame,
+        lists: list[Lists],
+        deadline: Deadline,
+    ) -> Outcome:
+        """The reranker and the calibrator, from facts that the extractor has never seen."""
+        settings, graph, directions = self.settings, extractor.graph, self.whole.graph.directions
+        held_out = HeldOutFacts(graph.reachable(facts), own=self.hold_out.valid.is_empty())
+        enough = len(held_out.graph.facts) >= FEWEST_HELD_OUT
+        reranker = Reranker(paper=settings.paper)
+        if enough and not settings.paper:
+            log.info("Fitting the joint score.")
+            lists += example_lists(extractor, held_out.graph, deadline.part(0.25))
+            count = graph.directed_relations
+            reranker = fit_reranker(Lists.joined(lists), count, settings.seed, deadline.part(0.2))
+        elif len(held_out.graph.facts):
+            reranker = fit_mixture(extractor, held_out.graph, settings.paper, deadline.part(0.3))
+        calibrator = self._calibrate(extractor, facts, held_out, deadline) if enough else None
+        if not calibrator:
+            _say_uncalibrated(len(self.whole.graph.facts), len(held_out.graph.facts))
+        model = TrainedModel(
+            graph.vocabulary, settings.model_name, trainer.model, trainer.e_step.optimiser.state,
+            extractor.names, extractor.states, directions, reranker, calibrator,
+        )  # fmt: skip
+        if not (held_out.own and len(facts)):
+            return Outcome(model, trainer.history)
+        # They are about to be trained on, so now is the last chance to measure.
+        shares = missing_shares(calibrator, self.assumptions.missing, self.assumptions.empty_cells)
+        beliefs = Beliefs(extractor, directions, reranker, calibrator, shares, Corrections())
+        scorer = Scorer(beliefs, Logic.of_graph(extractor.context.regularities))
+        scores = SCORES_FOR_A_CHECK if deadline.is_set else SCORES_FOR_METRICS
+        metrics = ranking_metrics(scorer, self._sample(facts, scores, 3000), facts)
+        if not calibrator or deadline.passed():
+            return Outcome(model, trainer.history, metrics)
+        bins, error = reliability.of_own_hold_out(beliefs, held_out, settings.seed + 1)
+        return Outcome(model, trainer.history, pl.concat([metrics, error]), bins)
+
+    def _calibrate(
+        self,
+        extractor: FeatureExtractor,
+        facts: pl.DataFrame,
+        held_out: HeldOutFacts,
+        deadline: Deadline,
+    ) -> Calibrator | None:
+        whole, seed = self.whole.graph, self.settings.seed
+        relations = whole.vocabulary.relation_rows(facts["relation"])
+        counts = np.bincount(relations[relations >= 0], minlength=whole.relations)
+        wanted = self.wanted & (extractor.graph.relation_sizes > 0)
+        frequencies = label_frequencies(whole, counts, wanted)
+        if not frequencies.any():
+            return None
+        log.info("Calibrating the probabilities.")
+        directions = whole.directions[frequencies > 0]
+        examples = list(sample(extractor, held_out, directions, seed, deadline.part(0.6)))
+        return fit_calibrator(examples, held_out, frequencies, seed, deadline.part(0.7))
+
+    def _sample(self, facts: pl.DataFrame, scores: float, most: int) -> pl.DataFrame:
+        count = min(max(int(scores / 2 / self.whole.graph.entities), 50), most, len(facts))
+        return facts.sample(count, seed=0)
+
+
+def carry_on(
+    whole: Snapshot,
+    earlier: TrainedModel,
+    removed: pl.DataFrame,
+    settings: Settings,
+    deadline: Deadline,
+) -> Outcome:
+    """A few more epochs from the stored embeddings and weights. The networks stay as they are.
+
+    The `removed` facts train as false ones, or the embedding would go on remembering them.
+    """
+    false_facts = [whole.problem.false_facts, *[triples_of(removed)] * FORGETTING_PASSES]
+    problem = dataclasses.replace(whole.problem, false_facts=torch.cat(false_facts))
+    model = earlier.renumbered(whole.graph.vocabulary, whole.graph.directions, settings)
+    trainer = Trainer(
+        model.embedding, hyperparameters_for(whole.problem, settings), settings, warm=True
+    )
+    for name, sums in trainer.e_step.optimiser.state.items():
+        sums.copy_(model.adagrad[name])
+    weights = whole.grounded_rules["weight"].to_torch().to(torch.float32)
+    trainer.fit(problem, weights, REFRESH_EPOCHS, deadline)
+    return Outcome(_finished(model, trainer, whole), trainer.history)
+
+
+def _extractor(trainer: Trainer, snapshot: Snapshot) -> FeatureExtractor:
+    return FeatureExtractor(snapshot.context(trainer.model, trainer.history.weights[-1]))
+
+
+def _finished(model: TrainedModel, trainer: Trainer, whole: Snapshot) -> TrainedModel:
+    return dataclasses.replace(
+        model,
+        embedding=trainer.model,
+        adagrad=trainer.e_step.optimiser.state,
+        block_states=_extractor(trainer, whole).states,
+    )
+
+
+def _say_uncalibrated(facts: int, held_out: int) -> None:
+    if facts < FEWEST_FACTS_TO_LEARN:
+        cause = f"With {facts:,} facts, the graph is too small to learn from"
+    else:
+        cause = f"{held_out:,} held-out facts are too few to calibrate on"
+    log.info("%s. The rules speak, and the probabilities are not calibrated.", cause)

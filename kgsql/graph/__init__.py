@@ -1,0 +1,1 @@
+"""The known facts in memory: their vocabulary, adjacency, directions, walks and regularities."""

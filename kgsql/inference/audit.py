@@ -1,0 +1,241 @@
+"""The chance that each known fact is wrong, by models that never saw it.
+
+The facts are dealt into folds. Each fold is judged by a small embedding, and by the rules' paths,
+over the other folds. A network learns to tell its facts from corrupted copies. Wrong facts look
+like those, so the count of facts that do bounds how many are wrong, and that sets the scale.
+"""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from kgsql.features.block import Context
+from kgsql.features.extractor import FeatureExtractor
+from kgsql.features.rule_index import RuleIndex
+from kgsql.fitting.snapshot import triples_of
+from kgsql.graph.arrays import Array
+from kgsql.graph.graph import Graph
+from kgsql.graph.regularities import Regularities
+from kgsql.graph.vocabulary import ROWS, row_columns
+from kgsql.inference.corruption import corrupted
+from kgsql.inference.replacements import REPLACEMENTS, replacements
+from kgsql.learning.formulas import Problem
+from kgsql.learning.hyperparameters import Hyperparameters
+from kgsql.learning.models import Model
+from kgsql.learning.training import Trainer, new_model
+from kgsql.progress import Deadline, track
+from kgsql.scoring.calibration import LOG_RATIOS, Counts, Curve, bins_of
+from kgsql.scoring.candidates import CANDIDATES_AT_ONCE
+from kgsql.scoring.limits import kinds_against
+from kgsql.scoring.logic import Weight
+from kgsql.scoring.missing import upper_bounds
+from kgsql.scoring.network import Network
+from kgsql.settings import Settings
+
+FEWEST_FACTS = 8
+EXAMPLES, MOST_COPIES = 40_000, 4  # For the network to learn from, and corruptions of each fact.
+LEAST_SUPPORT = 10  # Below this, one fact would lend its own rule too much of its confidence.
+PASSES = 600_000  # Facts that each fold's embedding trains on, over all its epochs.
+WRONG_SHARES = 0.01, 0.2  # The least and the most of the facts that are taken to be wrong.
+DOUBTFUL = 0.2
+
+_LOGITS = pl.Schema(dict.fromkeys(ROWS, pl.Int32) | {"logit": pl.Float64})
+SUSPICIONS = pl.Schema(
+    dict.fromkeys(ROWS, pl.Int32) | {"suspicion": pl.Float64} | dict(REPLACEMENTS)
+)
+
+
+@dataclass
+class Audit:
+    context: Context  # Of the whole graph.
+    directions: Array
+    has_copies: Array  # By relation.
+    rejected: Graph
+    settings: Settings
+
+    def run(self, pending: Array, wanted: Array, deadline: Deadline) -> pl.DataFrame:
+        """`SUSPICIONS` for the pending facts, as far as the deadline allows."""
+        graph = self.context.graph
+        self.random = np.random.default_rng(self.settings.seed)
+        self.folds = folds = self._deal(pending)
+        needed = np.unique(folds[pending & (len(pending) >= FEWEST_FACTS)]).tolist()
+        self.embeddings: dict[int, Model] = {}
+        extractors: dict[int, FeatureExtractor] = {}
+        examples: list[tuple[Tensor, ...]] = []
+        for fold in needed:
+            if deadline.passed() or sum(len(labels) for *_, labels in examples) > EXAMPLES / 2:
+                break
+            extractors[fold] = self._first_extractor(fold, deadline)
+            examples += self._examples(
+                extractors[fold], graph.facts.filter(wanted & (folds == fold))
+            )
+        if not examples:
+            return SUSPICIONS.to_frame()
+        known, wrong = self._fit(examples, deadline)
+        judged = []
+        for fold in track(needed, "auditing"):
+            learned_from = fold in extractors
+            if not learned_from and deadline.passed():
+                break
+            extractor = extractors.pop(fold, None) or self._first_extractor(fold, deadline)
+            logits = self._logits(extractor, graph.facts.filter(pending & (folds == fold)))
+            known = known if learned_from else np.append(known, logits["logit"])
+            judged.append(logits.with_columns(fold=fold))
+        self._calibrate(known, wrong)
+        return self._second_look(pl.concat(judged), deadline).select(SUSPICIONS.names())
+
+    def _deal(self, pending: Array) -> Array:
+        """Pending facts come first, so that a few need one fold. Copies stay together."""
+        graph = self.context.graph
+        head, relation, tail = row_columns(graph.facts)
+        lots = self.random.random(graph.entities)
+        draws = np.where(
+            self.has_copies[relation], (lots[head] + lots[tail]) % 1, self.random.random(len(head))
+        )
+        # More folds leave more facts to judge by.
+        # Small graphs gain little, and large ones are slow.
+        count = round(np.clip(min(len(head) / 1000, PASSES / 3 / len(head)), 4, 6))
+        return np.argsort(np.argsort(draws - pending)) * count // len(head)
+
+    def _first_extractor(self, fold: int, deadline: Deadline) -> FeatureExtractor:
+        graph = self.context.graph
+        rest = Graph(graph.vocabulary, graph.facts.filter(self.folds != fold))
+        self.embeddings[fold] = _small_model(rest, self.settings, deadline.part(0.3))
+        return self._extractor(fold, rest)
+
+    def _extractor(self, fold: int, rest: Graph) -> FeatureExtractor:
+        whole = self.context.rules
+        sturdy = whole.rules.filter(pl.col("support") >= LEAST_SUPPORT)
+        rules = RuleIndex(rest, sturdy, whole.concluded.facts.clear())
+        return FeatureExtractor(
+            Context(self.embeddings[fold], rules, Regularities(rest), self.context.inputs)
+        )
+
+    def _examples(
+        self, extractor: FeatureExtractor, facts: pl.DataFrame
+    ) -> Iterator[tuple[Tensor, ...]]:
+        """Features, directed relations and labels. An error replaces a fact or joins it."""
+        graph, random = self.context.graph, self.random
+        copies = int(np.clip(EXAMPLES // (len(facts) + 1), 1, MOST_COPIES))
+        facts = facts[random.permutation(len(facts))[:EXAMPLES]]
+        for (relation,), group in facts.partition_by("relation_row", as_dict=True).items():
+            directed = int(self.directions[relation])
+            originals = pl.concat([group] * copies)
+            if len(others := extractor.graph.facts.filter(relation_row=relation)):
+                half = len(originals) // 2
+                originals = pl.concat(
+                    [originals[half:], others[random.integers(len(others), size=half)]]
+                )
+            for wrong, triples in enumerate((group, corrupted(graph, originals, random))):
+                features = extractor.extract_triples(directed, triples).features
+                yield features, *(torch.full((len(features),), x) for x in (directed, wrong))
+
+    def _fit(self, examples: list[tuple[Tensor, ...]], deadline: Deadline) -> tuple[Array, Array]:
+        """The logits of the facts and their corruptions, by members that never saw them."""
+        graph = self.context.graph
+        features, directions, labels = map(torch.cat, zip(*examples, strict=True))
+        imbalance = math.log((int(labels.sum()) + 1) / (int((1 - labels).sum()) + 1))
+        self.network = network = Network(features.shape[1], graph.directed_relations)
+
+        def outputs(chosen: Tensor) -> Tensor:
+            return network(features[chosen, None], directions[chosen])[:, 0]
+
+        def losses(chosen: Tensor) -> Tensor:
+            logits = outputs(chosen) + imbalance
+            return functional.softplus(logits) - logits * labels[chosen, None]
+
+        count = len(features)
+        batch, epochs = min(512, count // 12 + 1), round(np.clip(PASSES / count, 10, 20))
+        members = network.fit(features, count, losses, batch, epochs, self.settings.seed, deadline)
+        unseen = network.unseen(outputs, members).numpy()
+        return unseen[labels == 0], unseen[labels == 1]
+
+    def _logits(self, extractor: FeatureExtractor, facts: pl.DataFrame) -> pl.DataFrame:
+        """How much likelier each triple's features are in a corruption than in a fact, as a log."""
+        frames = [_LOGITS.to_frame()]
+        for (relation,), group in facts.partition_by("relation_row", as_dict=True).items():
+            for batch in group.iter_slices(CANDIDATES_AT_ONCE):
+                found = extractor.extract_triples(int(self.directions[relation]), batch)
+                logits = self.network.outputs(found.features, found.pairs.directed).double().mean(1)
+                frames.append(found.pairs.triples().with_columns(logit=logits.numpy()))
+        return pl.concat(frames)
+
+    def _calibrate(self, known: Array, wrong: Array) -> None:
+        """Corruptions are to wrong facts what held-out facts are to missing ones."""
+        frequency = (len(wrong) + 1) / len(known)
+        self.offset = math.log(frequency)
+        made_up, facts = (
+            np.bincount(bins_of(logits + self.offset), minlength=len(LOG_RATIOS))[None]
+            for logits in (wrong, known)
+        )
+        counts = Counts(made_up, facts, facts)
+        share = np.clip(upper_bounds(counts)[0] * frequency, *WRONG_SHARES)
+        self.curve = Curve.fit(counts, share / frequency)
+
+    def _with_suspicion(self, judged: pl.DataFrame) -> pl.DataFrame:
+        """One of the few facts that break a regularity is no less odd for being in the graph."""
+        kinds = kinds_against(self.context.regularities, judged)
+        broken = np.max([s for _, weight, s in kinds if weight == Weight.REGULARITY], 0)
+        log_ratios = judged["logit"].to_numpy() - np.log1p(-broken) + self.offset
+        return judged.with_columns(suspicion=self.curve(0, log_ratios))
+
+    def _second_look(self, judged: pl.DataFrame, deadline: Deadline) -> pl.DataFrame:
+        """A wrong fact makes its neighbours look odd, so they are judged again without it."""
+        graph, judged = self.context.graph, self._with_suspicion(judged)
+        doubtful = judged.filter(pl.col("suspicion") >= DOUBTFUL)
+        head, _, tail = row_columns(doubtful)
+        about = pl.Series(
+            np.where((graph.degrees[tail] < graph.degrees[head]) & (tail > 0), tail, head)
+        )
+        doubtful = doubtful.with_columns(about=about).with_columns(
+            worst=(pl.col("logit") == pl.col("logit").max()).over("about")
+        )
+        culprits = np.isin(graph.keys_of(graph.facts), graph.keys_of(doubtful.filter("worst")))
+        revised = [SUSPICIONS.to_frame()]
+        for (fold,), facts in doubtful.partition_by("fold", as_dict=True).items():
+            if deadline.passed():
+                break
+            rest = Graph(graph.vocabulary, graph.facts.filter((self.folds != fold) & ~culprits))
+            extractor = self._extractor(fold, rest)
+            first, again = pl.col("logit"), pl.col("logit_right")
+            # Of two facts that only contradict each other, the worse stays suspect.
+            logit = (
+                pl.when("worst")
+                .then((first + again) / 2)
+                .otherwise(pl.min_horizontal(first, again))
+            )
+            facts = facts.join(self._logits(extractor, facts), ROWS).with_columns(logit=logit)
+            facts = self._with_suspicion(facts)
+            offered = replacements(
+                facts, extractor, functools.partial(self._logits, extractor),
+                self.context.regularities, self.rejected,
+            )  # fmt: skip
+            revised.append(offered.select(SUSPICIONS.names()))
+        done = pl.concat(revised)
+        return pl.concat([done, judged.join(done, ROWS, "anti")], how="diagonal")
+
+
+def _small_model(graph: Graph, given: Settings, deadline: Deadline) -> Model:
+    settings, facts = Settings(seed=given.seed, device=given.device, logic=False), len(graph.facts)
+    usual = Hyperparameters.choose(settings, facts, graph.entities)
+    small = dataclasses.replace(
+        usual,
+        width=min(usual.width, 16 * round(np.clip(PASSES / 3 / facts, 4, 6))),
+        negatives=min(usual.negatives, 256),
+        batch=min(3 * usual.batch, round(np.clip(facts / 65, 400, 1000))),
+    )
+    problem = Problem.of_facts(graph.entities, graph.relations, triples_of(graph.facts))
+    trainer = Trainer(
+        new_model(settings, graph.entities, graph.relations, small.width), small, settings
+    )
+    epochs = min(max(round(PASSES / facts), 2), 7)
+    trainer.fit(problem, problem.rules.start_weights, epochs, deadline, quiet=True)
+    return trainer.model

@@ -1,0 +1,1 @@
+"""From features to probabilities: candidates, reranker, calibration and the joint step."""

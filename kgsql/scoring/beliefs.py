@@ -1,0 +1,156 @@
+"""The local belief in a triple: what its own features say, before any rival or rule has a word."""
+
+import dataclasses
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from kgsql.features.extractor import Candidates, FeatureExtractor
+from kgsql.graph.arrays import Array
+from kgsql.graph.directions import direct, relation_of
+from kgsql.graph.graph import Graph
+from kgsql.graph.vocabulary import NO_TAIL, ROWS
+from kgsql.progress import track
+from kgsql.scoring.calibration import SUREST, Calibrator, Curve
+from kgsql.scoring.candidates import CANDIDATES_AT_ONCE
+from kgsql.scoring.missing import MissingShares
+from kgsql.scoring.reranker import Reranker
+from kgsql.scoring.reviews import Corrections
+
+GUESS = 0.49  # Without calibration, a likeness alone makes nothing likelier than not.
+
+# `probability` starts as the `belief` that reviews have corrected. `answered` says whether the
+# triple's question has a known answer, and `odds_missing` is what the belief assumed.
+BELIEFS = pl.Schema(
+    dict.fromkeys(ROWS, pl.Int32)
+    | dict.fromkeys(("belief", "embedding_score", "rule_score", "odds_missing"), pl.Float64)
+    | {"calibrated": pl.Boolean(), "answered": pl.Boolean(), "rule_ids": pl.Array(pl.Int32, 4)}
+    | {"probability": pl.Float64}
+)
+
+
+@dataclass(frozen=True)
+class Beliefs:
+    extractor: FeatureExtractor
+    directions: Array  # The directed relation along which each relation's beliefs are asked.
+    reranker: Reranker
+    calibrator: Calibrator | None
+    missing: MissingShares
+    corrections: Corrections
+
+    @property
+    def graph(self) -> Graph:
+        return self.extractor.graph
+
+    def with_reviews(self, labels: pl.DataFrame) -> "Beliefs":
+        """`labels` are `true` and earlier `BELIEFS`, perhaps under other missing shares."""
+        shares = self.missing.shares[labels["relation_row"]]
+        change = pl.Series(shares / (1 - shares)) / pl.col("odds_missing").clip(1e-9)
+        now = labels.with_columns(belief=(pl.col("belief") * change).clip(0, 1))
+        return dataclasses.replace(self, corrections=Corrections.fit(now))
+
+    def of_questions(self, candidates: Candidates) -> pl.DataFrame:
+        """`BELIEFS` in all the candidates of some questions.
+
+        Where a question has room for one answer, the reranker says which. The calibrator says only
+        how likely it is to have one.
+        """
+        pairs, beliefs = candidates.pairs, self._alone(candidates)
+        rooms = self.extractor.context.regularities.rooms
+        if (
+            rooms.sizes[pairs.directed] == 1
+            and self.reranker.network
+            and self._calibrated(candidates)
+        ):
+            _, questions = np.unique(pairs.entities, return_inverse=True)
+            has_answer = np.bincount(questions, beliefs).clip(max=SUREST)[questions]
+            shared = has_answer * self.reranker.shares(candidates)
+            beliefs = np.where(self._answered(candidates), beliefs, shared)
+        return self._frame(candidates, beliefs)
+
+    def of_triples(self, triples: pl.DataFrame) -> pl.DataFrame:
+        """`BELIEFS` in each distinct triple."""
+        batches = [
+            batch
+            for group in triples.select(ROWS).unique().sort(ROWS).partition_by("relation_row")
+            for batch in group.iter_slices(CANDIDATES_AT_ONCE)
+        ]
+        frames = [BELIEFS.to_frame()]
+        for batch in track(batches, "scoring"):
+            directed = int(self.directions[batch["relation_row"][0]])
+            candidates = self.extractor.extract_triples(directed, batch)
+            frames.append(self._frame(candidates, self._alone(candidates)))
+        return pl.concat(frames)
+
+    def _frame(self, candidates: Candidates, beliefs: Array) -> pl.DataFrame:
+        frame = candidates.pairs.triples().with_columns(
+            belief=beliefs,
+            embedding_score=candidates.truths(),
+            rule_score=candidates.rules.scores(),
+            odds_missing=self._odds_missing(candidates),
+            calibrated=self._calibrated(candidates),
+            answered=self._answered(candidates),
+            rule_ids=pl.Series(candidates.rules.ranked_rules(), dtype=BELIEFS["rule_ids"]),
+        )
+        return frame.with_columns(probability=self.corrections(frame)).cast(BELIEFS)
+
+    def _alone(self, candidates: Candidates) -> Array:
+        pairs = candidates.pairs
+        if self.calibrator and self._calibrated(candidates):
+            log_ratios = self.calibrator.log_ratios(candidates)
+            beliefs = self._curve(relation_of(pairs.directed), log_ratios)
+        else:
+            beliefs = self._uncalibrated(candidates)
+        if len(self.graph.edges.truths):  # Partly true facts lend only so much.
+            ends = np.minimum(self._truest[pairs.entities], self._truest[pairs.answers])
+            beliefs = beliefs * np.minimum(ends, candidates.rules.premise_truths())
+        return beliefs
+
+    def _uncalibrated(self, candidates: Candidates) -> Array:
+        """Of a rule's conclusions that are not known, only the missing share is true."""
+        rules, relation = candidates.rules, relation_of(candidates.pairs.directed)
+        odds_missing, truths = self._odds_missing(candidates), candidates.truths()
+        confidences = np.maximum(rules.best_confidences()[:, :-1].max(1), rules["confidence"])
+        by_rules = np.minimum(confidences / (1 - confidences) * odds_missing, confidences)
+        if self.graph.vocabulary.unary[relation] and odds_missing:
+            # Trained on members alone, the embedding doubts everyone else, however alike.
+            resemblance = self._resemblance(relation)[candidates.pairs.entities]
+            return np.maximum(by_rules, GUESS * (0.1 * truths + 0.9 * resemblance))
+        guess = min(self.missing.shares[relation], GUESS) * truths * candidates.shares()
+        return np.maximum(by_rules, guess)
+
+    def _resemblance(self, relation: int) -> Array:
+        """To the known and the derived members of a unary relation."""
+        context = self.extractor.context
+        derived = context.rules.concluded.facts.filter(
+            pl.col("strength") > GUESS, relation_row=relation
+        )
+        members = context.statistics.answer_counts(direct(relation)) > 0
+        members[derived["head_row"]] = True
+        return context.statistics.resemblance(members)
+
+    def _calibrated(self, candidates: Candidates) -> bool:
+        relation = relation_of(candidates.pairs.directed)
+        return bool(self.calibrator and self.calibrator.frequencies[relation])
+
+    def _answered(self, candidates: Candidates) -> Array:
+        return self.graph.answer_ranges(candidates.pairs.entities, candidates.pairs.directed)[1] > 0
+
+    def _odds_missing(self, candidates: Candidates) -> float:
+        share = self.missing.shares[relation_of(candidates.pairs.directed)]
+        return float(share / (1 - share))
+
+    @cached_property
+    def _curve(self) -> Curve:
+        assert self.calibrator
+        return Curve.fit(self.calibrator.counts, self.missing.scales)
+
+    @cached_property
+    def _truest(self) -> Array:
+        """The truth of each entity's truest fact."""
+        truths = (self.graph.degrees == 0).astype(np.float32)
+        np.maximum.at(truths, self.graph.sources, self.graph.edges.truths)
+        truths[NO_TAIL] = 1
+        return truths

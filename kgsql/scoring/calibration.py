@@ -1,0 +1,175 @@
+"""From features to the chance that a triple which the graph lacks is true.
+
+Held-out facts look like the missing ones. So among triples that look alike, the share that is true
+is `held out / unknown`, times a *scale*: the missing facts for each held-out one (Elkan and Noto
+2008). A network learns that ratio, and a curve then fits it to counts that the network never saw.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from kgsql.features.extractor import Candidates
+from kgsql.graph.arrays import Array
+from kgsql.graph.directions import relation_of
+from kgsql.graph.graph import Graph
+from kgsql.progress import Deadline
+from kgsql.scoring.network import Network
+from kgsql.scoring.sampling import Examples, HeldOutFacts
+
+FEWEST_FACTS = 20  # A relation with fewer is not calibrated.
+MOST_WEIGHT = 20.0
+USUAL_LOG_ODDS = -4.0  # Where the network starts.
+LOG_RATIOS = np.arange(-12, 8.1, 0.2)  # The bins of the counts.
+KNOTS = np.log([0.003, 0.02, 0.1, 0.2, 0.35, 0.5, 0.7, 1, 2, 4])
+# The curve's neighbouring knots shift alike, and so do the relations, within about these.
+KNOT_SPREAD, RELATION_SPREAD = 0.3, 0.15
+SHARPNESS = 10  # Of the bend towards certainty.
+SUREST = 0.999
+
+
+class Counts(NamedTuple):
+    """The candidates of inference, by relation and by the bin of their log-ratio."""
+
+    held_out: Array
+    unknown: Array
+    variances: Array  # Of `unknown`, which a sample estimates.
+
+
+@dataclass(frozen=True)
+class Calibrator:
+    network: Network
+    counts: Counts
+    frequencies: Array  # By relation: held-out facts for each known one. 0 if not calibrated.
+    own: bool  # As in `HeldOutFacts`.
+
+    def log_ratios(self, candidates: Candidates) -> Array:
+        outputs = self.network.outputs(candidates.features, candidates.pairs.directed)
+        return _log_ratios(outputs.double().mean(1), self.own)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """From log-ratios to probabilities."""
+
+    scales: Array
+    knot_shifts: Array
+    relation_shifts: Array
+
+    def __call__(self, relation: int, log_ratios: Array) -> Array:
+        if not self.scales[relation]:
+            return np.zeros(len(log_ratios))
+        logs = log_ratios + np.log(self.scales[relation])
+        shifts = np.interp(logs, KNOTS, self.knot_shifts) + self.relation_shifts[relation]
+        return SUREST * _bent(logs + shifts)
+
+    @staticmethod
+    def fit(counts: Counts, scales: Array) -> "Curve":
+        """By Fisher scoring. Each bin is a binomial of held-out facts against unknown triples."""
+        used = (counts.held_out + counts.unknown > 0) & (scales[:, None] > 0)
+        relations, bins = used.nonzero()
+        held, totals = counts.held_out[used], (counts.held_out + counts.unknown)[used]
+        logs, units = LOG_RATIOS[bins] + np.log(scales[relations]), np.eye(len(KNOTS))
+        basis = np.column_stack([np.interp(logs, KNOTS, unit) for unit in units])
+        prior = np.diff(units) @ np.diff(units).T / KNOT_SPREAD**2 + units / 4
+        knots, offsets = np.zeros(len(KNOTS)), np.zeros(len(scales))
+
+        def slopes_and_curvatures() -> tuple[Array, Array]:
+            probabilities = _bent(logs + basis @ knots + offsets[relations])
+            fitted = probabilities / (probabilities + scales[relations])
+            gains = 1 - probabilities**SHARPNESS
+            return (held - totals * fitted) * gains, totals * fitted * (1 - fitted) * gains**2
+
+        for _ in range(30):
+            slopes, curvatures = slopes_and_curvatures()
+            step = np.linalg.solve(
+                (basis.T * curvatures) @ basis + prior, slopes @ basis - prior @ knots
+            )
+            knots += step.clip(-0.3, 0.3)
+            slopes, curvatures = (
+                np.bincount(relations, x, len(scales)) for x in slopes_and_curvatures()
+            )
+            step = (slopes - offsets / RELATION_SPREAD**2) / (curvatures + 1 / RELATION_SPREAD**2)
+            offsets += step.clip(-0.3, 0.3)
+        rising = np.maximum.accumulate(knots + 0.9 * KNOTS) - 0.9 * KNOTS
+        return Curve(scales, rising, offsets)
+
+
+def bins_of(log_ratios: Array) -> Array:
+    return np.digitize(log_ratios, (LOG_RATIOS[1:] + LOG_RATIOS[:-1]) / 2)
+
+
+def _bent(logs: Array) -> Array:
+    """exp, which levels off at 1."""
+    return np.exp(-np.logaddexp(0, -SHARPNESS * logs) / SHARPNESS)
+
+
+def _log_ratios(outputs: Tensor, own: bool) -> Array:
+    """A user's held-out facts count among the unknown triples, and kgsql's own do not."""
+    log_odds = outputs + USUAL_LOG_ODDS
+    return (log_odds if own else functional.logsigmoid(log_odds)).numpy()
+
+
+def label_frequencies(whole: Graph, held_out: Array, wanted: Array) -> Array:
+    """Held-out facts for each known one. 0 for a relation that is small, unwanted or left out."""
+    sizes, held = whole.relation_sizes * wanted, held_out * wanted
+    left_out = (held == 0) & (sizes * held.sum() > 8 * sizes.sum())
+    chosen = (sizes + held >= FEWEST_FACTS) & (sizes > 0) & ~left_out
+    usual = held[chosen].sum() / max(sizes[chosen].sum(), 1)
+    # A relation's own frequency counts only as far as it rests on many facts.
+    return chosen * usual * (held + FEWEST_FACTS) / (sizes * usual + FEWEST_FACTS)
+
+
+def fit_calibrator(
+    sample: list[Examples],
+    held_out: HeldOutFacts,
+    frequencies: Array,
+    seed: int,
+    deadline: Deadline,
+) -> Calibrator:
+    """Logistic regression on a case-control sample."""
+    features = torch.cat([part.candidates.features for part in sample])
+    directed = torch.cat(
+        [torch.full((len(p.held_out),), p.candidates.pairs.directed) for p in sample]
+    )
+    labels = np.concatenate([part.held_out for part in sample])
+    chances = np.concatenate([part.chances for part in sample])
+    targets, offsets, weights = (
+        torch.tensor(x, dtype=torch.float32)[:, None]
+        for x in (labels, *corrections(labels, chances))
+    )
+    network = Network(features.shape[1], held_out.graph.directed_relations)
+
+    def outputs(chosen: Tensor) -> Tensor:
+        return network(features[chosen, None], directed[chosen])[:, 0]
+
+    def losses(chosen: Tensor) -> Tensor:
+        logits = outputs(chosen) + USUAL_LOG_ODDS + offsets[chosen]
+        return (functional.softplus(logits) - logits * targets[chosen]) * weights[chosen]
+
+    count = len(features)
+    batch, epochs = min(1024, count // 16 + 1), min(16, 6 + 1_000_000 // count)
+    standard = features[:: count // 50_000 + 1]
+    members = network.fit(standard, count, losses, batch, epochs, seed, deadline)
+    bins = bins_of(_log_ratios(network.unseen(outputs, members), held_out.own))
+    proposed = np.concatenate([part.proposed for part in sample])
+    stands_for = np.where(labels, not held_out.own, 1 / chances)
+    counts = np.zeros((3, len(frequencies), len(LOG_RATIOS)), np.float32)
+    for into, values in zip(counts, (labels, stands_for, stands_for**2), strict=True):
+        np.add.at(into, (relation_of(directed.numpy()), bins), values * proposed)
+    frequencies = frequencies * (counts[:2].sum((0, 2)) > 0)  # A deadline may leave some unsampled.
+    return Calibrator(network, Counts(*counts), frequencies.astype(np.float32), held_out.own)
+
+
+def corrections(labels: Array, chances: Array) -> tuple[Array, Array]:
+    """The offset and the weight that undo each triple's chance of being drawn.
+
+    Offsets alone barely punish a high probability for a rarely drawn triple, which stands for many.
+    Weights alone would let a few such triples decide everything.
+    """
+    weights = np.minimum(1 / chances, MOST_WEIGHT)
+    return -np.log(chances * weights), np.where(labels, 1, weights)
