@@ -41,12 +41,14 @@ def _doubt_comments(store: Store, cells: Cells, sample: Sample, place: str) -> N
     marked = store.rows(
         f"SELECT line, c0 FROM {rows} WHERE c0 ^@ '#' "
         rf"AND (NOT regexp_matches(c0, '^#\d') OR c0[2:] IN (SELECT c0 FROM {rows})) "
-        "ORDER BY line LIMIT 1"
+        r"ORDER BY NOT regexp_matches(c0, '^#+ '), line LIMIT 1"
     )
-    if not marked or 2 * sample.rows["c0"].str.starts_with("#").sum() > len(sample.rows):
+    if not marked:
         return
+    hashtags = not marked[0][1].lstrip("#").startswith(" ")
+    mostly = 2 * sample.rows["c0"].str.starts_with("#").sum() > len(sample.rows)
     elsewhere = " OR ".join(["false", *(f"c{i} ^@ '#'" for i in range(1, cells.width))])
-    if not store.rows(f"FROM {rows} WHERE {elsewhere} LIMIT 1"):
+    if not (hashtags and (mostly or store.rows(f"FROM {rows} WHERE {elsewhere} LIMIT 1"))):
         raise KgsqlError(
             f"{cells.at(place, marked[0][0])}: {shorten(marked[0][1])} could start a comment or be "
             "a name.\nPass --comment '#' to leave such lines out, or --comment '' to load them."

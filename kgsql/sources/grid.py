@@ -87,7 +87,8 @@ def _judge(
     used = names[layout.margin : layout.width]
     texts = [cells.list.get(i, null_on_oob=True).str.strip_chars() for i in range(len(names))]
     if not dialect or dialect.quote:
-        texts = [unguard_formulas(text) for text in texts]
+        # Some programs write `="007"` so that a spreadsheet keeps the zeros.
+        texts = [unguard_formulas(text.str.replace(r'^="([^"]+)"$', "${1}")) for text in texts]
     rows = records.slice(records["line"].search_sorted(layout.first_line)).lazy()
     rows = rows.with_columns(**dict(zip(names, texts, strict=True))).with_columns(
         pl.when(pl.col(name) != "").then(name).alias(name) for name in names
@@ -100,7 +101,8 @@ def _judge(
     if has_comments:
         # `#1 Crush` and `#python` may be names, so they are comments only where they cannot be.
         remark = pl.col("c0").str.starts_with("#")
-        certain = ragged | pl.when(remark).then("c0").str.contains(r"^#+\s")
+        spaced = pl.when(remark).then("c0").str.contains(r"^#+\s")
+        certain = ragged | (spaced & layout.comments_rows)
         reason = pl.when(remark & certain).then(pl.lit(COMMENT)).otherwise(reason)
     if layout.header:
         titled = zip(used, layout.header, strict=True)

@@ -28,6 +28,7 @@ class Layout:
     margin: int = 0  # Empty columns on the left, which `width` counts.
     has_title: bool = False
     first_full_line: int = 0  # In a file without a header: the first that has `width` cells.
+    comments_rows: bool = True  # Whether a full row that starts with `# ` is surely a comment.
 
 
 def usual_widths(options: ReadOptions) -> tuple[int, ...]:
@@ -77,7 +78,14 @@ def find_layout(sample: Sample, place: str, options: ReadOptions) -> Layout:
     width = max(_filled_width(row) for row in (header, *rows) if len(row) == len(header))
     if not rows or any(_filled_width(row) > width or len(row) != padded_width for row in rows):
         padded_width = len(header)
-    return Layout(header[:width], header_line + 1, width, padded_width, has_title=bool(title))
+    return Layout(
+        header[:width],
+        header_line + 1,
+        width,
+        padded_width,
+        has_title=bool(title),
+        comments_rows=bool(min(remarks, default=header_line + 1) <= header_line or options.key),
+    )
 
 
 def _without_header(

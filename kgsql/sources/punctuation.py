@@ -8,7 +8,7 @@ from kgsql.sources.cells import Cells, Sample
 def without_full_stops(cells: Cells, sample: Sample) -> Cells:
     """Rows that end as N-Triples do, with a dot in their last cell or in one of its own."""
     last = cells.width - 1
-    if cells.width < 2:
+    if cells.width < 2 or (cells.header and len(sample.rows) < 3):
         return cells
     if sample.all_match(last, r"^\.$") and not cells.header:
         sql = f"SELECT * EXCLUDE (c{last}) FROM ({cells.sql})"

@@ -6,6 +6,7 @@ import re
 import shlex
 import unicodedata
 import zipfile
+import zlib
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from kgsql.sources.records import LONGEST_LINE
 from kgsql.store.database import Store
 
 MOST_CELLS = 50_000_000  # In the rectangle around a sheet's filled cells, which is held in memory.
+_DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError)
 _FILLED_CELL = r'<c r="[A-Z]+\d+"[^>]*[^/>]>|<c r="[A-Z]+\d+">'
 
 
@@ -35,9 +37,9 @@ def workbook_cells(
     try:
         _check_size(path, place)
         sheet = _choose_sheet(fastexcel.read_excel(path.read_bytes()), place, options)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, OSError) as error:
+    except (fastexcel.FastExcelError, *_DAMAGED) as error:
         raise KgsqlError(
-            f"Cannot read {place}: {str(error).splitlines()[0]}\n"
+            f"Cannot read {place}: {shorten(str(error).partition(chr(10))[0], 200)}\n"
             "Check that it is a whole workbook without a password, or save the sheet as CSV."
         ) from None
     check_width(sheet.width, place)

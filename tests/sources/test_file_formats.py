@@ -62,6 +62,7 @@ SAVED_AS = {
     "decomposed accents.jsonl": JSON_LINES.replace("\\u00e9", "e\\u0301", 1),
     "opening comments.tsv": "# Exported today\n#\n" + BODY.replace(",", "\t"),
     "header as a comment.csv": "#version 2\n#" + CLEAN,
+    "kept zeros.csv": CLEAN.replace("007", '="007"'),
     "margin.csv": "".join(f",{line}\n" for line in BODY.splitlines()),
     "single quotes.csv": re.sub(r"[^,\n]+", r"'\g<0>'", CLEAN),
     "table.md": re.sub(

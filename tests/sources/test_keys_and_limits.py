@@ -99,6 +99,15 @@ def test_labels_that_fit_entities_and_relations_alike_are_asked_about(graph, wri
     assert graph.facts("head_label, relation_label") == {(None, "knows"), (None, "likes")}
 
 
+def test_numbered_labels_replace_none_unasked_before_there_are_facts(graph, write):
+    graph.load(write("e.tsv", "0\tAnn\n1\tBo\n"), labels=True)
+    with pytest.raises(KgsqlError, match="--labels-for relations"):
+        graph.load(write("r.tsv", "0\tknows\n"), labels=True)
+    graph.load("r.tsv", labels=True, labels_for="relations")
+    graph.load(write("train.tsv", "0\t0\t1\n"))
+    assert graph.facts("head_label, relation_label") == {("Ann", "knows")}
+
+
 def test_relations_that_differ_only_in_spelling_get_a_warning(graph, write, warnings):
     graph.load(write("a.csv", "a,born in,b\nb,Born_In,c\n"))
     assert "are different relations" in warnings()

@@ -132,6 +132,11 @@ REFUSED = {
     "edge list": (lines("{h} {t}"), "--relation r", "--delimiter ' '"),
     "pairs or names": (lines("{h}, {t}"), "--relation r", "--delimiter ','"),
     "row put aside": (lines("{h},{r},{t}") + "#old,knows,person1\n", "", "--comment '#'"),
+    "row put aside below a header": (
+        lines("{h},{r},{t}", "head,relation,tail\n# old,knows,#new"),
+        "",
+        "--comment '#'",
+    ),
     "years": (lines("{h},{r},{t},1990"), "", "--ignore-column 4"),
     "flag": (
         lines("{h},{r},{t},{odd}", "head,relation,tail,is valid"),

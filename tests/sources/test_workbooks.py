@@ -53,3 +53,10 @@ def test_a_cell_far_out_is_refused_before_the_sheet_is_read(graph, tmp_path, col
         sheet.write(100_000, column, "stray")
     with pytest.raises(KgsqlError, match=message):
         graph.load(tmp_path / "a.xlsx")
+
+
+def test_a_damaged_workbook_is_refused(graph, workbook):
+    path = workbook(Facts=[HEADER])
+    path.write_bytes(path.read_bytes()[:60] + bytes(40) + path.read_bytes()[100:])
+    with pytest.raises(KgsqlError, match="Cannot read"):
+        graph.load(path)
