@@ -66,6 +66,11 @@ def evaluate(bench: Workbench, by_relation: bool, output_format: str) -> None:
     """
     metrics = bench.evaluate(by_relation)
     print_rows(_wide(metrics, by_relation) if output_format == "table" else metrics, output_format)
+    for row in metrics.filter(metric="unseen").iter_rows(named=True):
+        log.info(
+            f"{row['value']:,.0f} of {row['queries']:,} {row['split']} facts have an entity "
+            f"that is unseen in training.{' They count as misses.' if row['value'] else ''}"
+        )
 
 
 @click.command()
@@ -94,7 +99,7 @@ def _wide(metrics: pl.DataFrame, by_relation: bool) -> pl.DataFrame:
     import polars as pl
 
     keys = ["split", *["relation"] * by_relation, "scorer"]
-    labelled = metrics.with_columns(
+    labelled = metrics.remove(metric="unseen").with_columns(
         pl.col("split").replace("valid", "valid (tuned on)"),
         pl.col("relation").fill_null("(all)"),
         pl.col("queries").first().over(keys),

@@ -2,8 +2,6 @@
 
 import copy
 import time
-import zipfile
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -71,16 +69,7 @@ class Checkpoint:
             }
             epochs = [tuple(row) for row in arrays["epochs"].tolist()]
             history = History(epochs, list(torch.from_numpy(arrays["weights"])))
-        except (
-            OSError,
-            ValueError,
-            EOFError,
-            KeyError,
-            TypeError,
-            RuntimeError,
-            zipfile.BadZipFile,
-            zlib.error,
-        ):
+        except Exception:  # Damage can raise nearly anything from zipfile and NumPy.
             log.warning("%s is damaged, so training does without it.", path)
             return
         for name, tensor in tensors.items():

@@ -56,8 +56,8 @@ def train_afresh(database: Database, settings: Settings) -> None:
     _require_facts(database)
     with database.read() as store:
         states = stages.states(store, settings)
-    if states["mine"] == "stale":
-        log.info("The mined rules are stale, so mining comes first.")
+    if states["mine"] in ("stale", "partial"):
+        log.info("The mined rules are %s, so mining comes first.", states["mine"])
         symbolic.mine(database, settings, deadline.part(MINING_SHARE))
     if "ground" in _due(database, settings):
         log.info("The formulas are %s, so grounding comes first.", states["ground"])

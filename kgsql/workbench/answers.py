@@ -59,6 +59,7 @@ def _read(bench: Workbench, source: Any, **options: Any) -> pl.DataFrame:
     from kgsql.sources.rows import read_triples
 
     with bench.database.read() as store:
+        store.refuse_open_transaction()  # A mistake in a file or a query would abort it.
         return read_triples(store, source, **options)
 
 

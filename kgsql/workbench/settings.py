@@ -77,5 +77,5 @@ def _stored(database: Database) -> Settings:
 
 def _store(database: Database, settings: Settings) -> None:
     if _stored(database) != settings:
-        with database.write(patient=True) as store:
+        with database.write() as store:
             stages.save_settings(store, settings)

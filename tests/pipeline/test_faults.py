@@ -51,20 +51,22 @@ def start(bench, *arguments):
     )
 
 
+# The last two of the five epochs are a phase of their own.
+@pytest.mark.parametrize("epoch", [4, pytest.param(2, marks=pytest.mark.slow)])
 def test_an_interrupted_run_resumes_to_the_same_results(
-    trained, tmp_path, families, quick, monkeypatch, warnings
+    trained, tmp_path, families, quick, monkeypatch, warnings, epoch
 ):
     def interrupt():
         raise KeyboardInterrupt
 
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", 0)
-    after_epochs(monkeypatch, 2, interrupt)
+    after_epochs(monkeypatch, epoch, interrupt)
     bench = Workbench(tmp_path / "kg.duckdb", threads=1)
     with pytest.raises(KeyboardInterrupt):
         bench.run(families[0], **quick)
     assert bench.status()["state"].to_list() == ["current", "current", "missing", "missing"]
     bench.run()
-    assert "Resuming from the checkpoint after epoch 2" in warnings(0)
+    assert f"Resuming from the checkpoint after epoch {epoch}" in warnings(0)
     assert bench.sql(INFERRED).equals(trained.sql(INFERRED))
     assert [path.name for path in tmp_path.iterdir()] == ["kg.duckdb"]
 
