@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 @click.argument("relation", required=False)
 @click.argument("tail", required=False)
 @click.option("--queries", metavar="FILE", help="Such questions, one to a row, read as in `load`.")
+@click.option("--among", metavar="TYPE|FILE", help="Only answers of a type, or named in a file.")
 @top_option(ANSWERS_SHOWN, "Answers to each question.")
 @spelling_options
 @format_option
@@ -28,10 +29,11 @@ if TYPE_CHECKING:
 def predict(bench: Workbench, output_format: str, **question: Any) -> None:
     """Give the best answers that are not known facts.
 
-    Write ? for the head or the tail, in quotes so that the shell leaves it alone.
+    Write ? for the head, the relation or the tail, in quotes so that the shell leaves it alone.
 
     \b
       kgsql predict "Ada Novak" citizenOf "?"
+      kgsql predict "Ada Novak" "?" Peru
       kgsql predict "?" male
     """
     print_rows(bench.predict(**question), output_format)

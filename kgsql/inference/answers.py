@@ -16,6 +16,7 @@ from kgsql.inference.stored import read_scorer, score_ids
 from kgsql.progress import log, track
 from kgsql.store import stages
 from kgsql.store.database import Database, Store
+from kgsql.store.names import prefixes_of
 
 ASKED = "?"
 _TABLES = {"head": "entities", "relation": "relations", "tail": "entities"}
@@ -39,11 +40,14 @@ class Answerer:
             table: store.frame(f"SELECT id, name, label FROM kgsql_store.named_{table}")
             for table in ("entities", "relations")
         }
+        prefixes = prefixes_of(store)
         self.labelled = any(names["label"].count() for names in self.names.values())
-        self._spellings = {table: _spellings(names) for table, names in self.names.items()}
+        self._spellings = {
+            table: _spellings(names, prefixes) for table, names in self.names.items()
+        }
 
     def ids(self, triples: pl.DataFrame) -> pl.DataFrame:
-        """Null for a name that the graph lacks. A label stands for its name, if it has only one."""
+        """Null for a name that the graph lacks. A label or a short name stands for its name."""
         ids: dict[str, Any] = {}
         for column, table in _TABLES.items():
             spellings = self._spellings[table]
@@ -53,7 +57,7 @@ class Answerer:
         ids["tail"] = pl.when(triples["tail"].is_null()).then(0).otherwise(ids["tail"])
         return pl.select(**ids).cast(pl.Int32)
 
-    def score(self, triples: pl.DataFrame) -> pl.DataFrame:
+    def score(self, triples: pl.DataFrame, quietly: bool = False) -> pl.DataFrame:
         ids = self.ids(triples)
         scores, _ = score_ids(self.scorer, ids)
         solved = self.scorer.graph.vocabulary.to_ids(self.scorer.solution.triples)
@@ -81,7 +85,8 @@ class Answerer:
             "rule_score",
             status=status,
         )
-        _count_unknown(scores["status"] == "unknown_name", "triples", "no probability")
+        if not quietly:
+            _count_unknown(scores["status"] == "unknown_name", "triples", "no probability")
         return triples.hstack(scores).with_columns(self._labels(ids))
 
     def account(self, triple: pl.DataFrame) -> dict[str, Any]:
@@ -104,32 +109,40 @@ class Answerer:
         entity = pl.col("entity")
         return questions.filter(pl.col("directed") >= 0, entity >= 0, (entity == NO_TAIL) == unary)
 
-    def predict(self, queries: pl.DataFrame, top: int) -> pl.DataFrame:
+    def predict(
+        self, queries: pl.DataFrame, top: int, among: pl.Series | None = None
+    ) -> pl.DataFrame:
         questions = self.questions(queries)
         answerable = pl.int_range(1, len(queries) + 1, eager=True).is_in(
             questions["query"].implode()
         )
         _count_unknown(~answerable, "queries", "no answers")
-        return self.answers(questions, top)
+        return self.answers(questions, top, among)
 
-    def answers(self, questions: pl.DataFrame, top: int) -> pl.DataFrame:
+    def answers(
+        self, questions: pl.DataFrame, top: int, among: pl.Series | None = None
+    ) -> pl.DataFrame:
+        """`among` are the ids of the only entities that may answer."""
+        barred = None if among is None else ~np.isin(self.scorer.graph.vocabulary.entities, among)
         batches = [
             (directed, entities)
             for (directed,), group in questions.partition_by("directed", as_dict=True).items()
             for entities in in_batches(np.unique(group["entity"]), self.scorer.graph)
         ]
-        found = [self._best(*batch, top) for batch in track(batches, "answering")]
+        found = [self._best(*batch, top, barred) for batch in track(batches, "answering")]
         best, _ = score_ids(self.scorer, pl.concat([_ANSWERS.to_frame(), *found]))
         rows = questions.join(best, ["entity", "directed"], maintain_order="left_right")
         rank = pl.int_range(1, pl.len() + 1).over("query").alias("rank")
-        named = rows.select("query", *self._texts(rows, "name", ""), rank, "score", "probability")
+        named = rows.select("query", *self.texts(rows, "name"), rank, "score", "probability")
         return named.with_columns(self._labels(rows))
 
-    def _best(self, directed: int, entities: Array, top: int) -> pl.DataFrame:
+    def _best(self, directed: int, entities: Array, top: int, barred: Array | None) -> pl.DataFrame:
         """`_ANSWERS`. None is known or rejected."""
         scores = rule_out(
             self.scorer.rank(directed, entities).joint, self.rejected, directed, entities
         )
+        if barred is not None:
+            scores[:, barred] = -np.inf
         best, answers = (x.numpy() for x in scores.topk(min(top, scores.shape[1])))
         possible = np.isfinite(best)
         pairs = Pairs(directed, entities[possible.nonzero()[0]], answers[possible])
@@ -139,9 +152,9 @@ class Answerer:
         ).cast(_ANSWERS)
 
     def _labels(self, ids: pl.DataFrame) -> list[pl.Series]:
-        return self._texts(ids, "label", "_label") if self.labelled else []
+        return self.texts(ids, "label", "_label") if self.labelled else []
 
-    def _texts(self, ids: pl.DataFrame, kind: str, suffix: str) -> list[pl.Series]:
+    def texts(self, ids: pl.DataFrame, kind: str, suffix: str = "") -> list[pl.Series]:
         """The name or the label of each head, relation and tail."""
         return [
             ids.select(id=column)
@@ -151,9 +164,18 @@ class Answerer:
         ]
 
 
-def _spellings(names: pl.DataFrame) -> pl.DataFrame:
-    labels = names.filter(pl.col("label").is_unique()).select("id", text="label")
-    spellings = pl.concat([names.select("id", text="name"), labels]).drop_nulls()
+def _spellings(names: pl.DataFrame, prefixes: dict[str, str]) -> pl.DataFrame:
+    """Names come first, then labels, prefixed names and local names that only one name has."""
+    name, iris = pl.col("name"), names.filter(pl.col("name").str.contains("://", literal=True))
+    forms = [names.select("id", text="name"), names.select("id", text="label")]
+    forms += [
+        iris.filter(name.str.starts_with(start)).select(
+            "id", text=f"{prefix}:" + name.str.strip_prefix(start)
+        )
+        for prefix, start in prefixes.items()
+    ]
+    forms.append(iris.select("id", text=name.str.extract(r"([^/#]+)$")))
+    spellings = pl.concat(form.filter(pl.col("text").is_unique()) for form in forms).drop_nulls()
     return spellings.unique("text", keep="first").sort("text")
 
 

@@ -3,21 +3,24 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
 from lark import Token, UnexpectedCharacters
 
+from kgsql.errors import KgsqlError
 from kgsql.logic.checks import Flaw, rule_flaw, weight_flaw
 from kgsql.logic.counting import MOST_ANSWERS, at_most
 from kgsql.logic.prefixes import expanded
 from kgsql.logic.text import shorten
 from kgsql.logic.tree import (
+    Alternative,
     Atom,
     Comparison,
     Constant,
     Literal,
+    Query,
     Rule,
     Statement,
     Sum,
@@ -26,6 +29,7 @@ from kgsql.logic.tree import (
 )
 
 _PROLOG_VARIABLE = re.compile(r"_[A-Z]")
+_A_QUERY = 'A query looks like: answer(C) :- bornIn("Ann", X), locatedIn(X, C).'
 _OPERATORS = {"=<": "<=", "==": "=", "!=": "<>"}
 
 
@@ -84,6 +88,44 @@ def build_statements(
     return statements, prefixes
 
 
+def build_query(parsed: Sequence[Draft | Prefix], origin: str) -> Query:
+    drafts = [each for each in parsed if isinstance(each, Draft)]
+    bodies = [replace(each, conclusions=[]) if isinstance(each, Draft) else each for each in parsed]
+    statements, _ = build_statements(bodies, origin)
+    if not drafts:
+        raise KgsqlError(f"The query holds no rule. {_A_QUERY}")
+    alternatives = tuple(
+        Alternative(_asked(draft, drafts[0], statement.rule), statement.rule)
+        for draft, statement in zip(drafts, statements, strict=True)
+    )
+    return Query(tuple(variable.name for variable in alternatives[0].head), alternatives)
+
+
+def _asked(draft: Draft, first: Draft, body: Rule) -> tuple[Variable, ...]:
+    def heads(each: Draft) -> list[tuple[Token | None, int]]:
+        return [(part.relation, len(part.arguments)) for part in each.conclusions]
+
+    if draft.weight or draft.at_most or len(draft.conclusions) > 1:
+        raise Mistake(draft.first, Flaw("a query has one head, and no weight.", _A_QUERY))
+    if draft is not first and (heads(draft) != heads(first) or not heads(first)):
+        remedy = "Give alternatives the same head. Add helping rules with `kgsql rules add`."
+        raise Mistake(draft.first, Flaw("this rule has another head than the first.", remedy))
+    named = tuple(variable for variable in body.variables if not variable.anonymous)
+    if not draft.conclusions:
+        return named
+    (head,) = draft.conclusions
+    if any(part.relation == head.relation for part in draft.body):
+        remedy = (
+            "Name the head otherwise. For recursion, add a certain rule with `kgsql rules add`."
+        )
+        raise Mistake(head.first, Flaw(f"{shorten(head.first)} is also a premise.", remedy))
+    for n, token in enumerate(head.arguments):
+        if Variable(token) not in named or token in head.arguments[:n]:
+            remedy = "List each variable to show once, and use it in a premise."
+            raise Mistake(token, Flaw(f"{shorten(token)} cannot be a column.", remedy))
+    return tuple(Variable(str(token)) for token in head.arguments)
+
+
 def _statement(draft: Draft, rule: Rule, origin: str) -> Statement:
     place = f"{origin}:{draft.first.line}"
     if draft.weight is None:
@@ -124,6 +166,9 @@ class _RuleBuilder:
         return tuple(self._atom(part.relation, part.arguments) for part in parts if part.relation)
 
     def _atom(self, relation: Token, arguments: tuple[Token, ...]) -> Atom:
+        if len(arguments) > 2:
+            cause = f"{shorten(relation)} has {len(arguments)} arguments."
+            raise Mistake(arguments[2], Flaw(cause, "Give each atom one argument or two."))
         head, *tail = map(self._term, arguments)
         atom = Atom(self._name(relation), head, tail[0] if tail else None)
         self._tokens[id(atom)] = relation

@@ -1,17 +1,20 @@
 """Text in kgsql's own dialect to rules."""
 
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
 
 from kgsql.errors import KgsqlError
-from kgsql.logic.checks import Flaw, size_flaw
-from kgsql.logic.drafts import Draft, Mistake, Part, Prefix, build_statements
+from kgsql.logic.checks import size_flaw
+from kgsql.logic.drafts import Draft, Mistake, Part, Prefix, build_query, build_statements
 from kgsql.logic.hints import explain_character, explain_token
 from kgsql.logic.prefixes import PREFIXED_NAME
-from kgsql.logic.text import Line, normalise, shorten
-from kgsql.logic.tree import Rule, Statement
+from kgsql.logic.text import Line, normalise
+from kgsql.logic.tree import Query, Rule, Statement
+
+T = TypeVar("T")
 
 # Line ends are ignored: a body goes on exactly when a comma follows, so no full stop is needed
 # to find its end. The lists are left-recursive so that each step can check the limits.
@@ -61,9 +64,18 @@ def parse_rules(text: str, origin: str = "<text>") -> list[Statement]:
 
 def parse_text(text: str, origin: str) -> tuple[list[Statement], dict[str, str]]:
     """The rules, and the prefixes that the text declares. Other prefixed names stay as written."""
+    return _built(build_statements, text, origin)
+
+
+def parse_query(text: str) -> Query:
+    """Rules with one head. Premises alone ask for each of their variables."""
+    return _built(build_query, text if ":-" in text else f":- {text}", "query")
+
+
+def _built(build: Callable[[Sequence[Draft | Prefix], str], T], text: str, origin: str) -> T:
     text = normalise(text, origin)
     try:
-        return build_statements(_parse(text), origin)
+        return build(_parse(text), origin)
     except Mistake as mistake:
         line = Line(origin, mistake.line, text.split("\n")[mistake.line - 1])
         raise line.error(mistake.column, mistake.flaw.cause, mistake.flaw.remedy) from None
@@ -114,9 +126,6 @@ class _Drafter(Transformer[Token, Any]):
 
     def atom(self, relation: Token, *rest: Token) -> Part:
         *arguments, close = rest
-        if len(arguments) > 2:
-            cause = f"{shorten(relation)} has {len(arguments)} arguments."
-            raise Mistake(arguments[2], Flaw(cause, "Give each atom one argument or two."))
         return Part(relation, tuple(arguments), close)
 
     def negated(self, atom: Part) -> Part:

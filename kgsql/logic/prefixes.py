@@ -7,6 +7,7 @@ RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 RDFS = "http://www.w3.org/2000/01/rdf-schema#"
 OWL = "http://www.w3.org/2002/07/owl#"
 XSD = "http://www.w3.org/2001/XMLSchema#"
+SAME_AS = f"{OWL}sameAs"
 
 # For files that declare none, such as N-Triples.
 WELL_KNOWN = {

@@ -150,3 +150,21 @@ class Statement:
     fixed: bool = False
     place: str = ""
     certain: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Alternative:
+    """One way to answer a query: the variables asked for, and a rule without conclusions."""
+
+    head: tuple[Variable, ...]
+    rule: Rule
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    columns: tuple[str, ...]
+    alternatives: tuple[Alternative, ...]
+
+    @property
+    def relations(self) -> list[str]:
+        return sorted({a.relation for each in self.alternatives for a in each.rule.all_atoms})

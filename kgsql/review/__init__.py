@@ -2,6 +2,7 @@
 
 from kgsql.errors import KgsqlError
 
+DUPLICATES_SHOWN = 20
 ANSWERS_SHOWN = 10
 EXAMPLES_SHOWN = 5
 REASONS_SHOWN = 3

@@ -8,10 +8,12 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from kgsql.errors import KgsqlError
+from kgsql.logic.prefixes import SAME_AS
 from kgsql.review.steps import Fact
 from kgsql.store import decisions
 from kgsql.store.database import Store, quote_text, read_sql
 from kgsql.store.facts import resolve_decided
+from kgsql.store.ids import intern_relations
 from kgsql.store.names import full_names, resolve_entity, resolve_relation
 
 if TYPE_CHECKING:
@@ -102,6 +104,10 @@ def _spelt_out(store: Store, rows: pl.DataFrame, found: str) -> pl.DataFrame:
             "if(f.tail IS NULL, n.tail, NULL) AS tail "
             f"FROM ({found}) AS f JOIN kgsql_named AS n USING (line) WHERE NOT fits"
         )
+    if joins := {"sameAs", "owl:sameAs", SAME_AS} & set(unfound["relation"]):
+        # Any graph may use it, to join two entities.
+        intern_relations(store, f"SELECT '{SAME_AS}' AS name, 2 AS arity")
+        rows = rows.with_columns(rows["relation"].replace(dict.fromkeys(joins, SAME_AS)))
     tables = {"head": "entities", "relation": "relations", "tail": "entities"}
     return rows.with_columns(
         rows[part].replace(full_names(store, table, set(unfound[part].drop_nulls())))

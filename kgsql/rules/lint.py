@@ -16,8 +16,11 @@ WARNINGS_OF_A_KIND = 5
 RULE_WIDTH = 200
 
 
-def refuse_unquoted_constants(store: Store, statements: Iterable[Statement]) -> None:
-    for mistake in _unquoted_constants(store, statements):
+def refuse_unquoted_constants(
+    store: Store, statements: Iterable[Statement], shown: Sequence[Variable] = ()
+) -> None:
+    """`shown` are the variables of a query's head."""
+    for mistake in _unquoted_constants(store, statements, shown):
         raise KgsqlError(mistake)
 
 
@@ -60,12 +63,15 @@ def _quoted(statement: Statement) -> str:
     return shorten(print_rule(statement.rule), RULE_WIDTH)
 
 
-def _unquoted_constants(store: Store, statements: Iterable[Statement]) -> list[str]:
+def _unquoted_constants(
+    store: Store, statements: Iterable[Statement], shown: Sequence[Variable] = ()
+) -> list[str]:
     used_once: dict[str, Statement] = {}
     for statement in statements:
         rule = statement.rule
         uses = Counter(term for atom in rule.all_atoms for term in atom.terms)
         uses.update(term for each in rule.comparisons for term in each.variables)
+        uses.update(shown)
         uses.update(term for pair in rule.unequal for term in pair)
         for term, count in uses.items():
             if count == 1 and isinstance(term, Variable) and not term.anonymous:

@@ -1,7 +1,7 @@
 """The values that rules read: attributes as premises, and names as numbers and dates."""
 
 from kgsql.rules.catalog import shapes_where
-from kgsql.rules.kinds import USER_RULE
+from kgsql.rules.kinds import MINED, USER_RULE
 from kgsql.store.database import Store, read_sql
 from kgsql.store.ids import intern_entities
 
@@ -9,7 +9,9 @@ from kgsql.store.ids import intern_entities
 def prepare_values(store: Store) -> None:
     """Fill `value_facts` and `compared_values`. Call it after the facts or the rules change."""
     store.clear("value_facts", "compared_values")
-    named = read_sql("rules/named_values")
+    named = read_sql("rules/named_values").format(
+        attributes=f"SELECT unnest(relations) FROM kgsql_store.rules WHERE NOT {MINED}"
+    )
     if store.value(f"SELECT count(*) FROM (FROM ({named}) LIMIT 1)"):
         intern_entities(store, named)
         store.run(

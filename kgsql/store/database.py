@@ -219,6 +219,16 @@ class Database:
         with _explained_errors(self.name), self._connected(self.path, True, self.wait) as store:
             yield store
 
+    @contextmanager
+    def through(self, connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
+        """For the length of the block, use a connection to this database that is open already."""
+        own = self.path, self.borrowed
+        self.path, self.borrowed = None, connection
+        try:
+            yield
+        finally:
+            self.path, self.borrowed = own
+
     def version(self) -> object:
         """Changes when a write may have changed what the model answers."""
         if self.path:

@@ -13,6 +13,7 @@ RESULTS = {
     "ground": {"formulas", "derived_facts"},
     "train": {"entity_embeddings", "relation_embeddings"},
     "infer": {"inferred_facts", "evidence", "suspicions"},
+    "duplicates": {"duplicates"},
     "evaluate": {"metrics", "calibration", "ranks"},
 }
 # Many views look a rule up. Only one that reads its statistics depends on mining.
@@ -43,6 +44,8 @@ def warn_unless_current(store: Store, read: set[str]) -> None:
     """One warning is enough, since one command brings all the stages up to date."""
     if not read:
         return
+    if "duplicates" in read and store.meta("digest:duplicates") != store.meta("digest:train"):
+        log.warning("The possible duplicates are stale or missing. Run `kgsql duplicates`.")
     states = stages.states(store)
     behind = read | {"train"} if "evaluate" in read else read
     for stage in reversed(stages.STAGES):

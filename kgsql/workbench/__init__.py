@@ -9,7 +9,7 @@ import duckdb
 
 from kgsql.store.database import Database
 from kgsql.store.resources import Resources
-from kgsql.workbench import answers, data, decisions, review, rulebase, stages
+from kgsql.workbench import answers, data, decisions, functions, queries, review, rulebase, stages
 
 if TYPE_CHECKING:
     from kgsql.inference.answers import Answerer
@@ -36,6 +36,8 @@ class Workbench:
         target = (os.environ.get("KGSQL_DB") or "kg.duckdb") if db is None else db
         self.database = Database(target, Resources(threads, memory_limit), wait)
         self.warm_model: tuple[object, Answerer] | None = None
+        if isinstance(target, duckdb.DuckDBPyConnection):
+            functions.offer_functions(self, target)
 
     load = data.load
     reread_sources = data.reread_sources
@@ -63,6 +65,9 @@ class Workbench:
 
     predict = answers.predict
     score = answers.score
+    query = queries.query
+    query_sql = queries.query_sql
+    duplicates = queries.duplicates
 
     sql = review.sql
     explain = review.explain

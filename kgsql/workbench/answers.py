@@ -25,20 +25,34 @@ def predict(
     *,
     queries: Any = None,
     top: int = ANSWERS_SHOWN,
+    among: Any = None,
     **options: Any,
 ) -> pl.DataFrame:
-    """The best answers that are not known facts. `?` stands for the head or the tail.
+    """The best answers that are not known facts. `?` stands for the head, relation or tail.
 
     `queries` is a file or a frame of such rows, read with the keywords of `load`.
-    A unary relation is asked with no tail.
+    A unary relation is asked with no tail. `among` keeps to the answers of a type, or to those
+    that a list or the lines of a file name.
     """
     import polars as pl
 
     check_top(top)
     if (queries is None) == (relation is None):
         raise KgsqlError("Ask one question, as HEAD RELATION ?, or give --queries FILE.")
+    if relation == "?":
+        if among is not None or {head, tail} & {"?", None}:
+            raise KgsqlError("To ask for the relation, name a head and a tail, and no --among.")
+        return _joining(bench, str(head), str(tail), top)
+    allowed = None
+    if among is not None:
+        from kgsql.review.among import entities_among
+
+        with bench.database.read() as store:
+            allowed = entities_among(store, among)
     if queries is not None:
-        return warm_answerer(bench).predict(_checked(_read(bench, queries, **options)), top)
+        return warm_answerer(bench).predict(
+            _checked(_read(bench, queries, **options)), top, allowed
+        )
     columns = {"head": head or "?", "relation": relation, "tail": tail}
     if columns["head"] != "?":
         columns["tail"] = tail or "?"
@@ -47,12 +61,21 @@ def predict(
     questions = answerer.questions(asked)
     if questions.is_empty():
         _refuse(bench, *asked.row(0))
-    return answerer.answers(questions, top)
+    return answerer.answers(questions, top, allowed)
 
 
 def score(bench: Workbench, triples: Any = None, **options: Any) -> pl.DataFrame:
     """One row for each triple of a file or a frame, in order. Keywords are those of `load`."""
     return warm_answerer(bench).score(_read(bench, triples, **options))
+
+
+def _joining(bench: Workbench, head: str, tail: str, top: int) -> pl.DataFrame:
+    with bench.database.read() as store:
+        ends = resolve_entity(store, head), resolve_entity(store, tail)
+    answerer = warm_answerer(bench)
+    from kgsql.inference.queries import joining_relations
+
+    return joining_relations(answerer, *ends).head(top)
 
 
 def _read(bench: Workbench, source: Any, **options: Any) -> pl.DataFrame:

@@ -77,10 +77,15 @@ def _decide(
 @contextmanager
 def _writing(bench: Workbench) -> Iterator[Store]:
     """A decision changes nothing that was learned, so a model in memory stays there."""
+    from kgsql.rules.ontology.upkeep import accepted_synonyms, follow_axioms
+
     warm = bench.warm_model
     current = warm is not None and warm[0] == bench.database.version()
     with bench.database.write() as store:
+        had_synonyms = accepted_synonyms(store)
         yield store
+        if accepted_synonyms(store) != had_synonyms:
+            follow_axioms(store)
     if warm and current:
         bench.warm_model = bench.database.version(), warm[1]
 

@@ -13,6 +13,7 @@ from kgsql.review import FACTS_IN_REPORT, REASONS_SHOWN, check_top
 from kgsql.review.queries import run_query
 from kgsql.store.stages import evaluation_key, require, warn_if_stale
 from kgsql.workbench.answers import warm_answerer
+from kgsql.workbench.functions import LACKS_A_FUNCTION, with_functions
 
 if TYPE_CHECKING:
     import polars as pl
@@ -23,7 +24,17 @@ if TYPE_CHECKING:
 
 def sql(bench: Workbench, query: str, write: bool = False) -> pl.DataFrame:
     """Run SQL with the schema `kgsql` on the search path. It only reads, unless `write`."""
-    with bench.database.open(read_only=not write) as store:
+    try:
+        with bench.database.open(read_only=not write) as store:
+            return run_query(store, query, write=write)
+    except KgsqlError as error:
+        if not LACKS_A_FUNCTION.search(str(error)):
+            raise
+    answerer = warm_answerer(bench)  # Only now, since loading the model takes seconds.
+    with (
+        bench.database.open(read_only=not write) as store,
+        with_functions(answerer, store.connection),
+    ):
         return run_query(store, query, write=write)
 
 

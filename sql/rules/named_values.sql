@@ -1,4 +1,4 @@
--- The values of the attributes that some rule names, each under a name that keeps its type.
+-- The values of some attributes, each under a name that keeps its type.
 SELECT
     entity AS head,
     attribute AS relation,
@@ -6,6 +6,8 @@ SELECT
         WHEN number IS NOT NULL THEN if(try_cast(text AS DOUBLE) = number, text, number::VARCHAR)
         WHEN date IS NOT NULL THEN if(date = date::DATE, date::DATE::VARCHAR, date::VARCHAR)
         ELSE text
-    END AS name
+    END AS name,
+    number,
+    date
 FROM kgsql_store.source_values
-WHERE attribute IN (SELECT unnest(relations) FROM kgsql_store.rules WHERE origin <> 'mined')
+WHERE attribute IN ({attributes})

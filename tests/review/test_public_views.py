@@ -33,7 +33,14 @@ with duckdb.connect() as connection:
     macros = [summary(connection, f"kgsql.{call}")[0] for call in macros]
 print(json.dumps([duckdb.__version__, direct, attached, macros]))
 """
-EMPTY = {"unused_axioms", "decisions", "skipped_rows", "attributes", "columns"}
+EMPTY = {
+    "possible_duplicates",
+    "unused_axioms",
+    "decisions",
+    "skipped_rows",
+    "attributes",
+    "columns",
+}
 PROMISED = {
     "triples": "head relation tail truth split source",
     "entities": "name label type key",

@@ -100,3 +100,25 @@ def test_mistakes_get_a_message_and_touch_nothing(on_spark, bench, tmp_path):
     assert not bench.database.path.exists()
     with pytest.raises(KgsqlError, match="graph of its own"):
         brute_force.loaded({("a", "r", "b"): 1}).mine(**options)
+
+
+def test_certain_rules_negation_and_values_equal_duckdb(on_spark, bench):
+    graph = {(f"e{n}", "p", f"e{n + 1}"): 1 for n in range(3)} | {("e0", "p", "e2"): 0.5}
+    values = ["7", '"8.5"^^<x:y>', "2000-01-01", '"2000-01-01T23:30:00-02:00"']
+    graph |= {(f"e{n}", "has", value): 1 for n, value in enumerate(values)}
+    text = """
+        certain :: p(X, Z) :- p(X, Y), p(Y, Z).
+        rises(X, Y) :- p(X, Y), has(X, A), has(Y, B), A + 1 < B, not p(Y, e2).
+        certain :: last(X) :- has(X, A), A > 2000-01-02, not has(A, _).
+        :- last(X), rises(_, X).
+    """
+    here = brute_force.loaded(graph)
+    added = here.add_rules(text)
+    here.ground()
+    bench.add_rules(text)
+    options = on_spark(graph)
+    bench.ground(**options)
+    bench.fetch(options["output"])
+    assert bench.rules().equals(added)
+    assert brute_force.stored(bench) == brute_force.stored(here)
+    assert bench.sql("FROM violations").rows() == here.sql("FROM violations").rows() != []

@@ -6,7 +6,7 @@ from itertools import combinations, pairwise, permutations
 
 from kgsql.logic.checks import rule_flaw
 from kgsql.logic.counting import at_most
-from kgsql.logic.prefixes import OWL, abbreviated
+from kgsql.logic.prefixes import OWL, SAME_AS, abbreviated
 from kgsql.logic.tree import MAX_ATOMS, Atom, Constant, Rule, Term, Variable
 from kgsql.rules.ontology.terms import (
     STANDARD,
@@ -18,7 +18,7 @@ from kgsql.rules.ontology.terms import (
     combined,
 )
 
-SAME_AS, DIFFERENT_FROM = f"{OWL}sameAs", f"{OWL}differentFrom"
+DIFFERENT_FROM = f"{OWL}differentFrom"
 X, Y, Z = map(Variable, "XYZ")
 
 Parts = Iterator[tuple[Body, Rule]]  # Premises, and the rest of their rule.
@@ -36,11 +36,13 @@ def translate(ontology: Ontology, head: str, relation: str, tail: str) -> tuple[
     return rules, "; ".join(dict.fromkeys(ontology.left_out))
 
 
-def equality_rules(relations: Iterable[str]) -> Iterator[Rule]:
+def equality_rules(relations: Iterable[str], unary: Iterable[str]) -> Iterator[Rule]:
     """What holds of an entity holds under each of its names."""
     same = Atom(SAME_AS, X, Y)
     yield Rule((Atom(SAME_AS, Y, X),), (same,))
     yield Rule((Atom(SAME_AS, X, Z),), (same, Atom(SAME_AS, Y, Z)), ((X, Z),))
+    for relation in sorted(unary):
+        yield Rule((Atom(relation, Y, None),), (same, Atom(relation, X, None)))
     for relation in sorted(set(relations) - {SAME_AS}):
         yield Rule((Atom(relation, Y, Z),), (same, Atom(relation, X, Z)))
         yield Rule((Atom(relation, Z, Y),), (same, Atom(relation, Z, X)))

@@ -2,14 +2,14 @@
 
 import polars as pl
 
-from kgsql.logic.prefixes import OWL, abbreviated
+from kgsql.logic.prefixes import OWL, SAME_AS, abbreviated
 from kgsql.logic.printer import print_rule
 from kgsql.logic.text import shorten
 from kgsql.logic.tree import Rule, Statement
 from kgsql.progress import log
 from kgsql.rules import catalog, counted, user_rules
 from kgsql.rules.kinds import CONSTRAINT, ONTOLOGY
-from kgsql.rules.ontology.axioms import SAME_AS, equality_rules, sparing_synonyms, translate
+from kgsql.rules.ontology.axioms import equality_rules, sparing_synonyms, translate
 from kgsql.rules.ontology.terms import TYPE, Ontology
 from kgsql.store.axioms import USES_ONTOLOGY, has_rdf_vocabulary
 from kgsql.store.database import Store, read_sql
@@ -20,8 +20,8 @@ from kgsql.store.stages import digest
 AXIOMS_LISTED = 10
 
 _RELATIONS_WITH_FACTS = (
-    "SELECT name FROM kgsql_store.relations "
-    "WHERE arity = 2 AND id IN (SELECT relation FROM kgsql_store.known)"
+    "SELECT name, arity FROM kgsql_store.relations "
+    "WHERE id IN (SELECT relation FROM kgsql_store.known)"
 )
 _UNNAMED_CLASSES = (
     "SELECT name FROM kgsql_store.entities WHERE name ^@ '_:' AND id IN (SELECT tail FROM "
@@ -38,10 +38,9 @@ def follow_axioms(store: Store, use: bool | None = None) -> None:
         return
     if not earlier or earlier != store.meta(USES_ONTOLOGY):
         resolve_facts(store)
+    is_used = store.meta(USES_ONTOLOGY) == "on" or accepted_synonyms(store)
     axioms = store.frame(read_sql("ontology/axioms"))
-    rules, used, unused = (
-        ([], 0, {}) if store.meta(USES_ONTOLOGY) == "off" else _rules(store, axioms)
-    )
+    rules, used, unused = _rules(store, axioms) if is_used else ([], 0, {})
     with store.using(
         kgsql_unused=pl.DataFrame({"row": list(unused), "why": list(unused.values())})
     ):
@@ -57,10 +56,20 @@ def follow_axioms(store: Store, use: bool | None = None) -> None:
         _report(store, used, len(axioms))
 
 
+def accepted_synonyms(store: Store) -> bool:
+    """Whether a reviewer has joined any two entities."""
+    joins = (
+        "SELECT count(*) FROM kgsql_store.facts WHERE reviewed AND truth > 0 "
+        f"AND relation = (SELECT id FROM kgsql_store.relations WHERE name = '{SAME_AS}')"
+    )
+    return bool(store.value(joins))
+
+
 def _rules(store: Store, axioms: pl.DataFrame) -> tuple[list[Rule], int, dict[int, str]]:
     """The rules, the number of axioms that gave some, and what each row's rules leave out."""
     ontology = Ontology(axioms.select("head", "relation", "tail").iter_rows())
-    relations = {name for (name,) in store.rows(_RELATIONS_WITH_FACTS)}
+    arities = dict(store.rows(_RELATIONS_WITH_FACTS))
+    relations = {name for name, arity in arities.items() if arity == 2}
     stated = axioms.rows() + [(-1, "", TYPE, name) for (name,) in store.rows(_UNNAMED_CLASSES)]
     rules, used, unused = [], 0, {}
     for row, head, relation, tail in stated:
@@ -73,7 +82,10 @@ def _rules(store: Store, axioms: pl.DataFrame) -> tuple[list[Rule], int, dict[in
             unused[row] = ("in part: " if found else "") + left_out
     if SAME_AS in relations:
         concluded = {atom.relation for rule in rules for atom in rule.conclusions}
-        rules = [*map(sparing_synonyms, rules), *equality_rules(relations | concluded)]
+        rules = [
+            *map(sparing_synonyms, rules),
+            *equality_rules(relations | concluded, arities.keys() - relations),
+        ]
     return rules, used, unused
 
 
@@ -97,7 +109,7 @@ def _report(store: Store, used: int, triples: int) -> None:
         f"SELECT count(*) FILTER (NOT {CONSTRAINT}), count(*) FILTER ({CONSTRAINT}) "
         f"FROM kgsql_store.rules WHERE {ONTOLOGY}"
     )
-    if triples or rules:
+    if triples:
         log.info(
             f"The ontology gives {counted(rules)} and {constraints:,} "
             f"constraint{'s' * (constraints != 1)}, from {used:,} axiom{'s' * (used != 1)}. "

@@ -1,0 +1,1 @@
+CREATE TABLE kgsql_store.duplicates (head INTEGER, tail INTEGER, score DOUBLE, shared VARCHAR[]);
