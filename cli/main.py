@@ -13,7 +13,7 @@ import click
 from kgsql import KgsqlError, __version__
 from kgsql.progress import printable
 
-from . import answers, data, queries, review, rules, stages
+from . import answers, cells, data, queries, review, rules, stages
 from .demo import demo
 from .settings import with_auto_flags
 
@@ -78,7 +78,7 @@ class Commands(click.Group):
     commands=[
         demo,
         stages.run,
-        *(c for group in (data, rules, stages, answers, queries, review) for c in group.COMMANDS),
+        *(c for group in (data, cells, rules, stages, answers, queries, review) for c in group.COMMANDS),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

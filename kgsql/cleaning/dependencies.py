@@ -100,7 +100,9 @@ def _fit(grid: Grid, determinants: tuple[int, ...], column: int) -> Dependency:
     shared = real.filter(pl.col("size") > 1)
     rows = int(shared["count"].sum())
     exceptions = int(shared.filter(~pl.col("leads"))["count"].sum())
-    commonest = shared.group_by("value").agg(pl.col("count").sum())["count"].to_numpy().max(initial=0)
+    commonest = (
+        shared.group_by("value").agg(pl.col("count").sum())["count"].to_numpy().max(initial=0)
+    )
     # It must explain much of what the commonest value leaves open, beyond what chance could.
     unexplained = (exceptions + 1) / (rows - commonest + 0.5)
     lawfulness = (1 - mixed) ** 2 / (1 + (noise / MOST_NOISE) ** 4) / (1 + (unexplained / 0.3) ** 4)
@@ -124,9 +126,14 @@ def _tally(grid: Grid, cells: pl.DataFrame, column: int) -> pl.DataFrame:
     ).with_columns(leads=pl.col("value") == pl.col("leader"))
     established = tally.filter("leads", pl.col("count") > 1)["value"].implode()
     rarer = 3 * tally["overall"].to_numpy() <= counts[tally["leader"].to_numpy()] + 1
-    possible = np.flatnonzero(rarer & ~(tally["leads"] | tally["value"].is_in(established)).to_numpy())
+    possible = np.flatnonzero(
+        rarer & ~(tally["leads"] | tally["value"].is_in(established)).to_numpy()
+    )
     slip = np.zeros(len(tally), bool)
-    slip[possible] = count_slips(*(texts.gather(tally[c].gather(possible)) for c in ("value", "leader"))) <= MOST_SLIPS
+    slip[possible] = (
+        count_slips(*(texts.gather(tally[c].gather(possible)) for c in ("value", "leader")))
+        <= MOST_SLIPS
+    )
     return tally.with_columns(slip=slip).with_columns(
         slips=(pl.col("count") * pl.col("slip")).sum().over("group")
     )
@@ -169,7 +176,9 @@ def _claims(
 ) -> pl.DataFrame:
     """For each cell of a group of several: that it should be the group's value."""
     cells = (
-        cells.join(real.filter("leads").select("group", "leader", "lead", "size", "chance"), "group")
+        cells.join(
+            real.filter("leads").select("group", "leader", "lead", "size", "chance"), "group"
+        )
         .join(tally.select("group", "value", "slip", "count"), ["group", "value"], how="left")
         .filter((pl.col("size") > 1) | (pl.col("value") == EMPTY))
     )
@@ -177,7 +186,9 @@ def _claims(
     chance = cells["chance"].to_numpy().clip(max=0.999) * lawfulness
     lead, count = cells["lead"].to_numpy(), cells["count"].fill_null(1).to_numpy()
     odds = chance / (1 - chance)
-    odds = np.where(cells["slip"].fill_null(False), odds * np.minimum(SLIP_ODDS, lead / count), odds)
+    odds = np.where(
+        cells["slip"].fill_null(False), odds * np.minimum(SLIP_ODDS, lead / count), odds
+    )
     cells = cells.with_columns(odds=odds)
     rows = cells["row"].to_numpy()
     cells = cells.filter(~(differs & grid.systematic(rows, differs, {column, *determinants})))
@@ -196,6 +207,6 @@ def _claims(
         ),
     )
     cells = cells.join(reasons, "row", how="left").rename({"leader": "suggestion"})
-    return claims(column, determinants, **cells.select("row", "suggestion", "odds", "reason").to_dict())
-
-
+    return claims(
+        column, determinants, **cells.select("row", "suggestion", "odds", "reason").to_dict()
+    )

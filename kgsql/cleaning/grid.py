@@ -17,12 +17,12 @@ FEWEST_FOR_A_PATTERN = 4
 # `because` holds the columns whose cells the argument takes to be right.
 CLAIMS = pl.Schema(
     {
-        "row": pl.Int64,
-        "column": pl.Int64,
-        "suggestion": pl.Int64,
-        "odds": pl.Float64,
+        "row": pl.Int64(),
+        "column": pl.Int64(),
+        "suggestion": pl.Int64(),
+        "odds": pl.Float64(),
         "because": pl.List(pl.Int64),
-        "reason": pl.String,
+        "reason": pl.String(),
     }
 )
 

@@ -33,9 +33,9 @@ def _slips(written: str, meant: str, edits: int) -> float:
     if not edits:
         return 0
     changes = set()
-    for tag, source, target in Levenshtein.editops(meant, written):
-        old = "" if tag == "insert" else meant[source]
-        new = "" if tag == "delete" else written[target]
+    for edit in Levenshtein.editops(meant, written):
+        old = "" if edit.tag == "insert" else meant[edit.src_pos]
+        new = "" if edit.tag == "delete" else written[edit.dest_pos]
         if (old + new).strip(".,+-").isdigit() or (old + new in ".,+-" and meant[-1].isdigit()):
             return np.inf
         changes.add((old, new))

@@ -22,7 +22,7 @@ class Findings:
     dependencies: list[Dependency]
 
 
-def check(table: pl.DataFrame, spelt: Collection[str]) -> Findings:
+def find_suspects(table: pl.DataFrame, spelt: Collection[str]) -> Findings:
     """The cells that are likelier wrong than right. Typos are looked for in the `spelt` columns."""
     grid = Grid.of(table)
     reports = trust.find_reports(grid)

@@ -63,7 +63,9 @@ def weigh_reports(grid: Grid, reports: Reports) -> list[Dependency]:
 def _names_its_source(grid: Grid, reports: Reports) -> Array:
     """What bears a source's name, as a product bears its maker's, is known to it at first hand."""
     subject, source = (
-        " " + grid.texts[c].str.to_lowercase().str.replace_all(r"[\W_]+", " ").gather(grid.codes[:, c]) + " "
+        " "
+        + grid.texts[c].str.to_lowercase().str.replace_all(r"[\W_]+", " ").gather(grid.codes[:, c])
+        + " "
         for c in (reports.subject, reports.source)
     )
     both = pl.DataFrame({"subject": subject, "source": source})
@@ -80,7 +82,9 @@ def _weigh(
     pairs, claim = np.unique(np.stack([subject, bare]), axis=1, return_inverse=True)
     votes = _own_votes(claim, subject, source, len(grid.texts[reports.source]))
     # Where some reports are first-hand, the other sources are judged by those alone.
-    judged = np.isin(subject, subject[first_hand]) if first_hand.any() else np.ones(len(claim), bool)
+    judged = (
+        np.isin(subject, subject[first_hand]) if first_hand.any() else np.ones(len(claim), bool)
+    )
     accuracy = np.full(len(claim), 0.3 if first_hand.any() else 0.7)
     for _ in range(10):
         accuracy[first_hand] = FIRST_HAND_ACCURACY
@@ -91,11 +95,22 @@ def _weigh(
         accuracy = ((right + 1) / (made + 2))[source]
 
     best = pl.DataFrame(
-        {"subject": pairs[0], "suggestion": pairs[1], "chance": chance, "backers": np.bincount(claim)}
+        {
+            "subject": pairs[0],
+            "suggestion": pairs[1],
+            "chance": chance,
+            "backers": np.bincount(claim),
+        }
     ).with_columns(reports=pl.col("backers").sum().over("subject"))
     trusted = pl.DataFrame({"claim": claim, "source": source, "accuracy": accuracy + first_hand})
-    trusted = trusted.sort("claim", "accuracy", "source").unique("claim", keep="last", maintain_order=True)
-    best = best.with_columns(by=trusted["source"]).sort("chance", "suggestion").unique("subject", keep="last")
+    trusted = trusted.sort("claim", "accuracy", "source").unique(
+        "claim", keep="last", maintain_order=True
+    )
+    best = (
+        best.with_columns(by=trusted["source"])
+        .sort("chance", "suggestion")
+        .unique("subject", keep="last")
+    )
     cells = pl.DataFrame({"subject": subjects, "value": values}).with_row_index("row")
     cells = cells.join(best.cast({"subject": cells["subject"].dtype}), "subject")
     reason = pl.format(
@@ -111,12 +126,17 @@ def _weigh(
     exceptions = int(((cells["value"] != cells["suggestion"]) & (cells["value"] != EMPTY)).sum())
     determinants = (reports.subject,)
     return Dependency(
-        determinants, column, int(told.sum()), exceptions, 1.0, claims(column, (), **found.to_dict())
+        determinants,
+        column,
+        int(told.sum()),
+        exceptions,
+        1.0,
+        claims(column, (), **found.to_dict()),
     )
 
 
 def _undecorated(texts: pl.Series, subjects: Array, values: Array) -> Array:
-    """"9:10 (estimated)" speaks for "9:10", if another source reports that."""
+    """ "9:10 (estimated)" speaks for "9:10", if another source reports that."""
     made = pl.DataFrame({"subject": subjects, "value": values})
     distinct = made.unique()
     distinct = distinct.with_columns(text=texts.gather(distinct["value"]))
@@ -133,7 +153,9 @@ def _undecorated(texts: pl.Series, subjects: Array, values: Array) -> Array:
 
 def _own_votes(claim: Array, subject: Array, source: Array, sources: int) -> Array:
     """For each report: 1 if it is the source's own, and 1 / n if n copies make it."""
-    made, covered = (np.zeros((at.max(initial=0) + 1, sources), np.float32) for at in (claim, subject))
+    made, covered = (
+        np.zeros((at.max(initial=0) + 1, sources), np.float32) for at in (claim, subject)
+    )
     made[claim, source] = covered[subject, source] = 1
     alike = ((made.T @ made) / (covered.T @ covered + 1)) ** COPYING
     np.fill_diagonal(alike, 1)

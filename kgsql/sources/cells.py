@@ -36,6 +36,7 @@ class Cells:
     may_have_comments: bool = False  # Rows that start with `#` are still among the cells.
     may_have_header: bool = False  # Though `header` is None, the first row might be one.
     states_unary: bool = False  # A row without a tail is a unary fact, and not an incomplete one.
+    types: Sequence[str] = ()  # Each column's SQL type, where the source has types.
 
     def at(self, place: str, line: int) -> str:
         return f"{place}:{line}" if self.counts_lines else f"{place}, row {line}"
@@ -126,6 +127,7 @@ def typed_cells(store: Store, relation: str, line_column: str) -> Cells:
         f"SELECT {line_column} AS line, {cells} FROM {relation}",
         len(types),
         list(types),
+        types=list(types.values()),
         nested=frozenset(i for i, sql_type in enumerate(types.values()) if is_nested(sql_type)),
     )
 

@@ -44,6 +44,9 @@ class _Table:
 
 
 def tables_of(store: Store, source: Source) -> list[Source]:
+    """The source itself, unless it stands for all the tables of a database or folder."""
+    if not source.options.all_tables or source.options.key:
+        return [source]
     tables = _files(source) if source.kind == "file" else _declared(store, source)
     if not tables:
         raise KgsqlError(

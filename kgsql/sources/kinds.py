@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from kgsql.logic.tree import MAX_NAME_LENGTH
@@ -72,6 +73,13 @@ class Profile:
     @property
     def fits_names(self) -> bool:
         return self.longest <= MAX_NAME_LENGTH // 2
+
+    def may_be_category(self, title: str) -> bool:
+        """Whether it makes sense to choose among its values. Measurements repeat too."""
+        if self.date_sql or not self.fits_names or self.distinct > 0.9 * self.filled:
+            return False
+        coded = self.whole and re.search(r"zip|post|code|class|type|group|categ", title.lower())
+        return not self.number_sql or bool(coded) or self.distinct <= MOST_NUMBERED_CATEGORIES
 
     @property
     def kind(self) -> str:

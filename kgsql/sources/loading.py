@@ -46,11 +46,7 @@ class Change:
 def load(store: Store, sources: Sequence[Source], name: str | None, replace: bool) -> pl.DataFrame:
     if name is not None and not name.strip():
         raise KgsqlError("--name needs a name.")
-    sources = [
-        table
-        for source in sources
-        for table in (databases.tables_of(store, source) if source.options.all_tables else [source])
-    ]
+    sources = [table for source in sources for table in databases.tables_of(store, source)]
     sources = own_exports.left_out_of_list(store, sources)
     if name:
         sources = _named(sources, name)

@@ -16,7 +16,7 @@ from kgsql.store.digests import SPLITS
 _ROLES = ("head", "relation", "tail", "truth", "label", "head_type", "tail_type")
 _SPELLING = (
     *("header", "delimiter", "quotes", "comment", "encoding", "skip_lines", "skip_ragged", "null"),
-    *("ignore_columns", "kinds"),
+    *("ignore_columns", "kinds", "categories"),
 )
 
 
@@ -40,6 +40,7 @@ class ReadOptions:
     # A whole table: `COLUMN=KIND` for those that are not left to kgsql. `whole` finds the key.
     kinds: Sequence[str] = ()
     whole: bool = False
+    categories: Sequence[str] = ()  # Those that `fill` asks for, read as categories if they can be.
     # A column's name, or its position from 1.
     head_column: str | None = None
     relation_column: str | None = None
@@ -65,7 +66,7 @@ class ReadOptions:
     asks: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("columns", "ignore_columns", "kinds"):
+        for name in ("columns", "ignore_columns", "kinds", "categories"):
             given = getattr(self, name)
             object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
         if self.delimiter in ("\\t", "tab"):

@@ -14,7 +14,7 @@ from kgsql.progress import log
 from kgsql.sources import keys, kinds
 from kgsql.sources.cells import Cells, scratch_table
 from kgsql.sources.columns import require_column
-from kgsql.sources.headers import find_column
+from kgsql.sources.headers import find_column, plain
 from kgsql.sources.kinds import Profile
 from kgsql.sources.meaning import listed
 from kgsql.sources.source import Source
@@ -91,7 +91,7 @@ def read_table(store: Store, cells: Cells, place: str, source: Source) -> Iterat
         key, row_type = _key(store, rows, cells, place, source)
         chosen = _chosen_kinds(cells, place, source)
         prefix = f"{name}." if source.options.all_tables else ""
-        columns = []
+        wanted, columns = set(map(plain, source.options.categories)), []
         for positions in sorted({*((i,) for i in range(cells.width)), *chosen}):
             title, found = ",".join(titles[i] for i in positions), profiles[positions[0]]
             if positions in chosen:
@@ -100,6 +100,9 @@ def read_table(store: Store, cells: Cells, place: str, source: Source) -> Iterat
                 kind, tail_type = "key" if list(positions) == key else "ignore", None
             else:
                 kind, tail_type = _guess(store, name, title, found)
+                asked = {plain(title), plain(f"{name}.{title}")} & wanted
+                if asked and kind not in FACT_KINDS and found.may_be_category(title):
+                    kind = "category"
             column = Column(
                 title, positions, kind, prefix + title, tail_type, {*positions} <= {*key}
             )

@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from kgsql.errors import KgsqlError
 from kgsql.progress import log
-from kgsql.store import stages
+from kgsql.store import cell_runs, stages
 from kgsql.store.database import Store, quote_text
 
 # The private tables behind the public results, by the stage that writes them.
@@ -15,6 +16,7 @@ RESULTS = {
     "infer": {"inferred_facts", "evidence", "suspicions"},
     "duplicates": {"duplicates"},
     "evaluate": {"metrics", "calibration", "ranks"},
+    **{job: set(tables) for job, tables in cell_runs.RESULTS.items()},
 }
 # Many views look a rule up. Only one that reads its statistics depends on mining.
 _RULE_STATISTIC = "pca_body_size"
@@ -38,6 +40,9 @@ def require_all(store: Store, read: set[str]) -> None:
     for stage in reversed(stages.STAGES[1:]):
         if stage in read and states[stage] == "missing":
             stages.require(store, stage)
+    for job in sorted(read & cell_runs.RESULTS.keys()):
+        if not cell_runs.has_run(store, job):
+            raise KgsqlError(f"This needs the results of `kgsql {job}`, which has not run.")
 
 
 def warn_unless_current(store: Store, read: set[str]) -> None:
@@ -46,6 +51,9 @@ def warn_unless_current(store: Store, read: set[str]) -> None:
         return
     if "duplicates" in read and store.meta("digest:duplicates") != store.meta("digest:train"):
         log.warning("The possible duplicates are stale or missing. Run `kgsql duplicates`.")
+    for job in sorted(read & cell_runs.RESULTS.keys()):
+        if cell_runs.stale(store, job):
+            log.warning("The results of `%s` are stale. Update them with `kgsql refresh`.", job)
     states = stages.states(store)
     behind = read | {"train"} if "evaluate" in read else read
     for stage in reversed(stages.STAGES):

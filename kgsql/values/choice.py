@@ -7,7 +7,7 @@ from scipy import optimize, special
 
 from kgsql.values.knowledge import Array
 
-PENALTY = 1.0
+PENALTY, FEW = 1.0, 100  # With few questions, leaving one out says more than it should.
 FOLDS = 3
 
 
@@ -20,20 +20,21 @@ def probabilities(features: Array, valid: Array, weights: Array) -> Array:
 def fit(features: Array, valid: Array, chosen: Array, prior: Array, start: Array) -> Array:
     """The weights under which the `chosen` candidates are likeliest, drawn towards `prior`."""
     flat, questions = features.reshape(-1, len(prior)), np.arange(len(chosen))
+    penalty = PENALTY + FEW / (1 + len(chosen))
 
     def loss(weights: Array) -> tuple[float, Array]:
         errors, away = probabilities(features, valid, weights), weights - prior
         surprise = -np.log(errors[questions, chosen] + 1e-300).sum()
         errors[questions, chosen] -= 1
         gradient = errors.ravel().astype(np.float32) @ flat
-        return surprise + PENALTY * away @ away / 2, gradient + PENALTY * away
+        return surprise + penalty * away @ away / 2, gradient + penalty * away
 
     def curvature(weights: Array) -> Array:
         shares = probabilities(features, valid, weights).astype(np.float32)
         centred = features - shares[:, None, :] @ features
         centred *= np.sqrt(shares)[:, :, None]
         centred = centred.reshape(flat.shape)
-        return centred.T @ centred + PENALTY * np.eye(len(prior))
+        return centred.T @ centred + penalty * np.eye(len(prior))
 
     options = {"gtol": 0.05, "maxiter": 30}
     return optimize.minimize(

@@ -21,6 +21,7 @@ CANDIDATES = 16
 MOST_HELD_OUT = 8000  # Subjects on which the scores are weighed, and the accuracy is measured.
 MOST_VOTERS = 32  # Aspects whose rules get a weight of their own.
 AT_ONCE = 8000
+SUREST = 0.999  # Only a rule makes a value certain.
 _BELIEFS = {"subject": pl.Int64, "answer": pl.Int64, "belief": pl.Float64}
 
 
@@ -35,7 +36,7 @@ class Task:
 class Classifier:
     """Stacking, in which every score of an example is computed as if its answer were unknown."""
 
-    def __init__(self, knowledge: Knowledge, task: Task, threads: int = 1) -> None:
+    def __init__(self, knowledge: Knowledge, task: Task, threads: int | None = None) -> None:
         heads, tails = knowledge.pairs[task.relation]
         heads, firsts = np.unique(heads, return_index=True)
         spare = task.held_out.filter(~pl.col("head").is_in(heads)).unique("head", keep="first")
@@ -65,7 +66,7 @@ class Classifier:
             candidates, features = self._features(rows)
             shares = choice.probabilities(features, _with_none(candidates), self.weights)[:, :-1]
             at = np.nonzero(candidates >= 0)
-            columns = [self.subjects[rows][at[0]], self.answers[candidates[at]], shares[at]]
+            columns = [self.subjects[rows][at[0]], self.answers[candidates[at]], shares[at] * self.surest]
             parts.append(pl.DataFrame(columns, _BELIEFS))
         return pl.concat(parts)
 
@@ -82,7 +83,7 @@ class Classifier:
         return np.searchsorted(self.subjects, subjects)
 
     def _learn(
-        self, relation: int, examples: Array, measured: Array, scored: Array, threads: int
+        self, relation: int, examples: Array, measured: Array, scored: Array, threads: int | None
     ) -> None:
         spelt = np.zeros(len(self.subjects))
         spelt[scored] = spelt[examples[: learners.MOST_SHARDS * learners.SHARD]] = 1
@@ -120,11 +121,12 @@ class Classifier:
         right = candidates == self.truth[rows, None]
         chosen = np.where(right.any(1), right.argmax(1), candidates.shape[1])
         prior = np.zeros(features.shape[2])
-        prior[:3] = 0.5  # With few examples, the forest and the best rule still rank sensibly.
+        prior[:4] = 0.5, 0.5, 0.5, 1  # With few examples, the first features still rank sensibly.
+        self.surest = min(SUREST, (len(rows) + 1) / (len(rows) + 2))
         self.weights, shares = choice.cross_fit(features, _with_none(candidates), chosen, prior)
         self.held_out = pl.DataFrame(
             {
-                "probability": shares[:, :-1].max(1),
+                "probability": shares[:, :-1].max(1) * self.surest,
                 "right": shares[:, :-1].argmax(1) == chosen,
                 "commonest": self.truth[rows] == self.counts.argmax(),
             }
@@ -151,8 +153,8 @@ class Classifier:
         common = places[answer] >= 0
         trees, rule, mention = (scores[row, answer] for scores in (forest, best, named))
         examples = self.counts[answer] - self.known[rows][row, answer]
-        columns = [np.log(trees + 0.01), -np.log(1.001 - rule), np.log(rule + 0.03), 2 * trees]
-        columns += [2 * mention, 2 * mention**3, np.log(examples + 0.5) / 2, ~common]
+        columns = [np.log(trees + 0.01), -np.log(1.001 - rule), np.log(rule + 0.03)]
+        columns += [np.log(examples + 0.5) / 2, 2 * trees, 2 * mention, 2 * mention**3, ~common]
         for scores in (*fits, mean_fit @ self.alike):
             fit = scores[row, places[answer]] * common
             columns += [4 * fit, 4 * np.sqrt(fit.clip(0))]

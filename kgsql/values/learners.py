@@ -6,6 +6,8 @@ and gives (subjects, answers) scores.
 
 from __future__ import annotations
 
+import os
+import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -133,7 +135,7 @@ class Forest:
     """Extremely randomised trees over numbers and common traits. A tree skips its own examples."""
 
     def __init__(
-        self, columns: Array, answers: Matrix, examples: Array, subjects: Array, threads: int
+        self, columns: Array, answers: Matrix, examples: Array, subjects: Array, threads: int | None
     ) -> None:
         common = commonest(answers)
         labels = answers[examples].indices
@@ -151,7 +153,8 @@ class Forest:
             unseen = ~np.isin(subjects, examples[chosen], kind="table")
             return tree.apply(asked).astype(np.int32), unseen, shares
 
-        with ThreadPoolExecutor(threads) as pool:
+        with warnings.catch_warnings(), ThreadPoolExecutor(threads or os.cpu_count()) as pool:
+            warnings.filterwarnings("ignore", "The number of unique classes")
             leaves, unseen, shares = zip(*pool.map(grow, range(TREES)), strict=True)
         starts = np.cumsum([0, *(part.shape[0] for part in shares[:-1])], dtype=np.int32)
         self.leaves, self.unseen = np.column_stack(leaves) + starts, np.column_stack(unseen)

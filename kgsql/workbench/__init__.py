@@ -9,7 +9,7 @@ import duckdb
 
 from kgsql.store.database import Database
 from kgsql.store.resources import Resources
-from kgsql.workbench import answers, data, decisions, functions, queries, review, rulebase, stages
+from kgsql.workbench import answers, cells, data, decisions, functions, queries, review, rulebase, stages
 
 if TYPE_CHECKING:
     from kgsql.inference.answers import Answerer
@@ -45,6 +45,9 @@ class Workbench:
     sources_drop = data.sources_drop
     split = data.split
     export = data.export
+
+    fill = cells.fill
+    check = cells.check
 
     mine = rulebase.mine
     ground = rulebase.ground

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 from kgsql.errors import KgsqlError
 from kgsql.progress import log
 from kgsql.settings import AUTO, Settings
-from kgsql.store import stages
+from kgsql.store import cell_runs, stages
 from kgsql.store.database import read_sql
+from kgsql.workbench import cells
 from kgsql.workbench.settings import changed_settings, kept_settings
 
 if TYPE_CHECKING:
@@ -55,7 +56,12 @@ def refresh(bench: Workbench, force: bool = False) -> pl.DataFrame:
     changes = bench.reread_sources(force)
     with bench.database.read() as store:
         warm = stages.has_model(store) or not stages.detail_of(store, "train")
-    run(bench.database, changed_settings(bench.database, {}), started, warm=warm)
+        only_cells = not stages.detail_of(store, "mine") and any(
+            cell_runs.has_run(store, job) for job in cell_runs.RESULTS
+        )
+    cells.renew(bench)
+    if not only_cells:
+        run(bench.database, changed_settings(bench.database, {}), started, warm=warm)
     return changes
 
 

@@ -40,6 +40,9 @@ EMPTY = {
     "skipped_rows",
     "attributes",
     "columns",
+    "filled_cells",
+    "suspect_cells",
+    "dependencies",
 }
 PROMISED = {
     "triples": "head relation tail truth split source",
