@@ -66,7 +66,11 @@ class Classifier:
             candidates, features = self._features(rows)
             shares = choice.probabilities(features, _with_none(candidates), self.weights)[:, :-1]
             at = np.nonzero(candidates >= 0)
-            columns = [self.subjects[rows][at[0]], self.answers[candidates[at]], shares[at] * self.surest]
+            columns = [
+                self.subjects[rows][at[0]],
+                self.answers[candidates[at]],
+                shares[at] * self.surest,
+            ]
             parts.append(pl.DataFrame(columns, _BELIEFS))
         return pl.concat(parts)
 

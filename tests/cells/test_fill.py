@@ -140,8 +140,10 @@ def test_refresh_fills_again_and_a_rejected_value_gives_way(bench, tmp_path, war
     first = bench.fill(path, column="shelf")["value"][0]
     bench.reject("products:0", "shelf", f"shelf:{first}")
     assert bench.sql("FROM filled_cells").height == 39
-    assert "`fill` are stale" in warnings()
     hidden(table).write_csv(path)
+    bench.reread_sources()
+    bench.sql("FROM filled_cells")
+    assert "`fill` are stale" in warnings()
     bench.refresh()
     cells = bench.sql("FROM filled_cells")
     assert (cells.height, warnings()) == (60, "")
