@@ -50,7 +50,8 @@ class Classifier:
         self.truth[self._rows(heads)] = np.searchsorted(self.answers, tails[firsts])
         self.truth[self._rows(spare_heads)] = np.searchsorted(self.answers, spare_tails)
         examples = shuffle(self._rows(heads))
-        measured = np.concatenate([shuffle(self._rows(spare_heads)), examples])[:MOST_HELD_OUT]
+        spared = examples if len(examples) <= learners.MOST_EXACT else examples[::4]
+        measured = np.concatenate([shuffle(self._rows(spare_heads)), spared])[:MOST_HELD_OUT]
         shape = (len(self.subjects), len(self.answers))
         self.known = incidence(examples, self.truth[examples], shape)
         self.counts = self.known.sum(0)
@@ -89,9 +90,7 @@ class Classifier:
     def _learn(
         self, relation: int, examples: Array, measured: Array, scored: Array, threads: int | None
     ) -> None:
-        spelt = np.zeros(len(self.subjects))
-        spelt[scored] = spelt[examples[: learners.MOST_SHARDS * learners.SHARD]] = 1
-        aspects, near = aspects_of(self.knowledge, self.subjects, relation, spelt)
+        aspects, near = aspects_of(self.knowledge, self.subjects, relation)
         votes = [Votes(aspect, self.known) for aspect in aspects]
         gains = np.array([self._gain(vote, measured[:2000]) for vote in votes])
         self.voters = [votes[i] for i in np.argsort(-gains, kind="stable")[:MOST_VOTERS]]
@@ -104,7 +103,7 @@ class Classifier:
                 traits = learners.vectors([aspects[i] for i in own], weights[own])
                 spread = normalize(peers @ largest_in_rows(traits, learners.MOST_PEERS))
                 tables += [spread, learners.topics(spread)]
-        self.regressions = [learners.Regression(t, self.known, examples) for t in tables]
+        self.regressions = [learners.Regression(t, self.known, examples, measured) for t in tables]
         self.common = learners.commonest(self.known)
         names = self.knowledge.words.gather(self.answers[self.common])
         self.alike = learners.likeness_of_names(names)

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
 from scipy import linalg, sparse
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize
 from sklearn.tree import ExtraTreeClassifier
 from sklearn.utils.extmath import randomized_svd, safe_sparse_dot
@@ -31,8 +32,8 @@ from kgsql.values.knowledge import (
 from kgsql.values.traits import Aspect, Path, words_of
 
 MOST_ANSWERS = 320  # Rarer answers than these are left to the votes.
-SHARD = 6500  # Examples in one exact regression, whose cost is their cube.
-MOST_SHARDS, MOST_WEIGHTS = 4, 30_000_000
+MOST_EXACT = 7000  # Examples in an exact regression, whose cost is their cube.
+MOST_WEIGHTS, MOST_WORK, ITERATIONS = 30_000_000, 4e8, 30
 RIDGES = (0.3, 2.0)
 TOPICS = 32
 MOST_PEER_PAIRS = 2_000_000
@@ -49,12 +50,14 @@ def commonest(answers: Matrix) -> Array:
 
 
 def vectors(aspects: Sequence[Aspect], weights: Sequence[float]) -> Matrix:
-    """TF-IDF, in which each aspect has the length of its weight."""
+    """TF-IDF, in which each aspect is as long as its weight. A long text counts a little more."""
     parts = []
     for aspect, weight in zip(aspects, weights, strict=True):
         rarity = 1 + np.log(aspect.holders.shape[0] / aspect.holders.sum(0))
         scaled = aspect.holders @ sparse.diags_array(rarity.astype(np.float32))
-        parts.append(normalize(scaled) * np.float32(weight))
+        lengths = np.sqrt(scaled.power(2).sum(1))
+        usual = lengths[lengths > 0].mean()
+        parts.append(scale_rows(scaled, weight / np.sqrt(usual * lengths.clip(1e-9))))
     return sparse.csr_array(sparse.hstack(parts, format="csr"))
 
 
@@ -83,42 +86,62 @@ def topics(traits: Matrix) -> Matrix:
 
 
 class Regression:
-    """Ridge regression on each answer, averaged over shards of the examples (Zhang et al. 2015).
+    """Ridge regression on each answer. Only the `measured` examples get a held-out score."""
 
-    It is solved through the kernel, which gives each example's leave-one-out score for free.
-    `targets` has a row for each subject and a column for each answer.
-    """
-
-    def __init__(self, traits: Matrix, targets: Matrix, examples: Array) -> None:
-        self.common, self.answers = commonest(targets), targets.shape[1]
-        examples = examples[: MOST_SHARDS * SHARD]
-        shards = np.array_split(examples, -(-len(examples) // SHARD))
-        length = np.sqrt(traits[examples].power(2).sum() / len(examples)) or 1
-        bias = np.full((traits.shape[0], 1), 0.3, np.float32)
-        traits = sparse.csr_array(sparse.hstack([traits / np.float32(length), bias], format="csr"))
-        holders = np.bincount(traits[examples].indices, minlength=traits.shape[1])
+    def __init__(self, traits: Matrix, answers: Matrix, examples: Array, measured: Array) -> None:
+        self.common = commonest(answers)
+        length = np.sqrt(traits[examples[:MOST_EXACT]].power(2).sum(1).mean()) or 1
+        bias = sparse.csr_array(np.full((traits.shape[0], 1), 0.3 * length, np.float32))
+        traits = sparse.hstack([traits, bias], format="csr")
+        traits.data /= np.float32(length)
+        holders = np.bincount(traits.indices, minlength=traits.shape[1])
         kept = np.argsort(-holders, kind="stable")[: MOST_WEIGHTS // len(self.common)]
-        self.traits = traits[:, np.sort(kept[holders[kept] > 0])]
-        self.places = np.full(targets.shape[0], -1)
-        self.places[examples] = np.arange(len(examples))
-        self.weights = np.zeros((len(RIDGES), self.traits.shape[1], len(self.common)), np.float32)
-        self.own_parts = np.zeros((len(RIDGES), len(examples), len(self.common)), np.float32)
-        for shard in shards:
-            rows, wanted = self.traits[shard], targets[shard][:, self.common].toarray()
-            kernel = safe_sparse_dot(rows, rows.T, dense_output=True)
-            for i, ridge in enumerate(RIDGES):
-                duals, precisions = _solve(kernel, ridge, wanted)
-                self.weights[i] += rows.T @ duals / len(shards)
-                own = duals * (1 / precisions[:, None] - ridge)
-                self.own_parts[i, self.places[shard]] = own / len(shards)
+        self.traits = traits[:, np.sort(kept)] if len(kept) < len(holders) else traits
+        targets = answers[:, self.common]
+        if len(examples) <= MOST_EXACT:
+            measured = examples
+            fits = list(_exact(self.traits[examples], targets[examples].toarray()))
+        else:
+            fits = list(_iterated(self.traits, targets, examples, measured))
+        self.weights, self.held_out = zip(*fits, strict=True)
+        self.places = np.full(answers.shape[0], -1)
+        self.places[measured] = np.arange(len(measured))
 
     def scores(self, subjects: Array) -> list[Array]:
         """For each ridge: (subjects, the `common` answers)."""
         traits, places = self.traits[subjects], self.places[subjects]
         return [
-            traits @ weights - own[places] * (places >= 0)[:, None]
-            for weights, own in zip(self.weights, self.own_parts, strict=True)
+            np.where((places >= 0)[:, None], held_out[places], traits @ weights)
+            for weights, held_out in zip(self.weights, self.held_out, strict=True)
         ]
+
+
+def _exact(traits: Matrix, targets: Array) -> Iterator[tuple[Array, Array]]:
+    """Through the kernel, which gives each example's leave-one-out score for free."""
+    kernel = safe_sparse_dot(traits, traits.T, dense_output=True)
+    for ridge in RIDGES:
+        duals, precisions = _solve(kernel, ridge, targets)
+        yield traits.T @ duals, targets - duals / precisions[:, None]
+
+
+def _iterated(
+    traits: Matrix, targets: Matrix, examples: Array, measured: Array
+) -> Iterator[tuple[Array, Array]]:
+    """By conjugate gradients. The measured examples join in afterwards, if they would matter."""
+    most = int(MOST_WORK / (targets.shape[1] * (20 + traits.nnz / traits.shape[0])))
+    others = examples[~np.isin(examples, measured)][: max(most, MOST_EXACT)]
+
+    def weights_of(rows: Array, ridge: float) -> Array:
+        model = Ridge(ridge, fit_intercept=False, solver="lsqr", max_iter=ITERATIONS, tol=1e-3)
+        model.fit(traits[rows], targets[rows].toarray())
+        return np.ascontiguousarray(model.coef_.reshape(-1, traits.shape[1]).T, np.float32)
+
+    for ridge in RIDGES:
+        weights = weights_of(others, ridge)
+        held_out = traits[measured] @ weights
+        if len(examples) <= min(most, 10 * len(measured)):
+            weights = weights_of(examples, ridge)
+        yield weights, held_out
 
 
 def _solve(kernel: Array, ridge: float, targets: Array) -> tuple[Array, Array]:

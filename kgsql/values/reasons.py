@@ -14,6 +14,8 @@ _WORDING = {
     "is": "is {}",
     "has": "includes {}",
     "word": 'has the word "{}"',
+    "phrase": 'has the words "{}"',
+    "last": 'ends with "{}"',
     "prefix": 'starts with "{}"',
     "range": "is {}",
 }

@@ -15,13 +15,14 @@ import polars as pl
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
-from kgsql.values.knowledge import Array, Knowledge, Matrix, incidence, scale_rows
+from kgsql.values.knowledge import Array, Knowledge, Matrix, incidence
 
-Kind = Literal["is", "has", "word", "prefix", "letters", "range"]
+Kind = Literal["is", "has", "word", "phrase", "last", "prefix", "letters", "range"]
 WORD = r"[\p{L}\p{N}]+"
 MOST_PATHS = 24
 MOST_NEIGHBOURS = 40  # For the mean subject, at the end of a path of two facts.
 MOST_WORDS, MOST_LETTERS = 300, 80  # Of one text.
+MOST_SPELT = 50_000  # Among more texts, words are common enough to do without letters.
 LONGEST_CODE, LONGEST_PREFIX = 16, 5
 RANGES = (4, 16, 64)  # Numbers are cut into so many quantiles.
 
@@ -45,12 +46,9 @@ class Path:
 
 
 def aspects_of(
-    knowledge: Knowledge, subjects: Array, relation: int, spelt: Array
+    knowledge: Knowledge, subjects: Array, relation: int
 ) -> tuple[list[Aspect], list[Path]]:
-    """All that is known of the subjects but their answers in `relation`, and the paths from them.
-
-    Letters are many, so only the subjects that are `spelt` get them.
-    """
+    """All that is known of the subjects but their answers in `relation`, and the paths from them."""
     shape = (len(subjects), knowledge.entities)
     own = Path((), incidence(np.arange(len(subjects)), subjects, shape))
     near = [path for path in _longer(knowledge, own) if path.last != (relation, False)]
@@ -60,7 +58,7 @@ def aspects_of(
     for path in [own, *near, *far]:
         if path.names:
             aspects.append(_neighbours(path, subjects))
-        aspects += _values(knowledge, path, relation, spelt)
+        aspects += _values(knowledge, path, relation)
     return [aspect for aspect in aspects if aspect.holders.nnz], near
 
 
@@ -97,13 +95,13 @@ def _shared(path: tuple[str, ...], kind: Kind, held: Matrix, terms: pl.Series, h
     return Aspect(path, kind, sparse.csr_array(held[:, kept].sign()), terms.gather(kept), hops)
 
 
-def _values(knowledge: Knowledge, path: Path, relation: int, spelt: Array) -> Iterator[Aspect]:
+def _values(knowledge: Knowledge, path: Path, relation: int) -> Iterator[Aspect]:
     reached = path.reach.sum(0) > 0
     hops = len(path.names)
     to_one = path.reach.nnz <= 2 * path.reach.shape[0]
     if to_one:
         named = pl.DataFrame({"text": knowledge.words}).with_row_index("entity").filter(reached)
-        yield from _text(path, path.names or ("its name",), named.drop_nulls(), hops, spelt)
+        yield from _text(path, path.names or ("its name",), named.drop_nulls(), hops)
     for attribute, values in knowledge.attributes.items():
         if attribute == relation and not hops:
             continue
@@ -113,20 +111,21 @@ def _values(knowledge: Knowledge, path: Path, relation: int, spelt: Array) -> It
         if len(numbers):
             yield _ranges(path, names, numbers, attribute in knowledge.dates)
         if to_one:
-            yield from _text(path, names, values.filter(pl.col("number").is_null()), hops, spelt)
+            yield from _text(path, names, values.filter(pl.col("number").is_null()), hops)
 
 
 def words_of(texts: pl.Expr) -> pl.Expr:
     return texts.str.to_lowercase().str.extract_all(WORD).list.head(MOST_WORDS)
 
 
-def _text(
-    path: Path, names: tuple[str, ...], texts: pl.DataFrame, hops: int, spelt: Array
-) -> Iterator[Aspect]:
+def _text(path: Path, names: tuple[str, ...], texts: pl.DataFrame, hops: int) -> Iterator[Aspect]:
     if texts.is_empty():
         return
     text = pl.col("text")
     terms: dict[Kind, pl.Expr] = {"word": words_of(text)}
+    if not hops and texts.select(terms["word"].list.len().mean()).item() > 1.5:
+        terms["phrase"] = terms["word"].list.eval(pl.element() + " " + pl.element().shift(-1))
+        terms["last"] = terms["word"].list.tail(1)
     if texts.select(text.str.len_chars().median()).item() <= LONGEST_CODE:
         lengths = range(1, LONGEST_PREFIX + 1)
         terms["prefix"] = pl.concat_list(text.str.head(length) for length in lengths)
@@ -138,12 +137,11 @@ def _text(
             held["entity"].to_numpy(), places, (path.reach.shape[1], len(vocabulary))
         )
         yield _shared(names, kind, path.reach @ holders, vocabulary, hops)
-    if not hops:
-        yield from _letters(scale_rows(path.reach, spelt), names, texts)
+    if not hops and len(texts) <= MOST_SPELT:
+        yield from _letters(path.reach, names, texts)
 
 
 def _letters(reach: Matrix, names: tuple[str, ...], texts: pl.DataFrame) -> Iterator[Aspect]:
-    texts = texts.filter((reach.sum(0) > 0)[texts["entity"].to_numpy()])
     starts = texts["text"].str.strip_chars().str.head(MOST_LETTERS)
     if starts.str.len_chars().sum():
         vectoriser = CountVectorizer(analyzer="char_wb", ngram_range=(2, 4), dtype=np.float32)
