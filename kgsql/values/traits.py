@@ -48,7 +48,7 @@ class Path:
 def aspects_of(
     knowledge: Knowledge, subjects: Array, relation: int
 ) -> tuple[list[Aspect], list[Path]]:
-    """All that is known of the subjects but their answers in `relation`, and the paths from them."""
+    """All that is known of the subjects but their answers, and the paths of one fact from them."""
     shape = (len(subjects), knowledge.entities)
     own = Path((), incidence(np.arange(len(subjects)), subjects, shape))
     near = [path for path in _longer(knowledge, own) if path.last != (relation, False)]

@@ -38,7 +38,7 @@ def test_dbt_models_feed_kgsql_and_select_from_its_results(examples, shell):
                 warehouse.sql("SELECT employee_id, office FROM suggested_offices").fetchall()
             )
 
-    assert suggestions("setup.sh --epochs 5") == true_offices(400)
+    assert suggestions("setup.sh") == true_offices(400)
     assert suggestions("nightly.sh --vars 'employees: 430'") == true_offices(430)
 
 

@@ -2,5 +2,4 @@ sources:
   - name: kgsql
     description: The views that kgsql keeps in this database.
     tables:
-      - name: inferred_facts
-      - name: entities
+      - name: filled_cells

@@ -1,7 +1,4 @@
-SELECT employees.employee_id, employees.name, office.key AS office, inferred.probability
-FROM {{ source('kgsql', 'inferred_facts') }} AS inferred
-JOIN {{ source('kgsql', 'entities') }} AS person ON person.name = inferred.head
-JOIN {{ source('kgsql', 'entities') }} AS office ON office.name = inferred.tail
-JOIN {{ ref('employees') }} AS employees
-    ON person.type = 'employee' AND person.key = employees.employee_id::VARCHAR
-WHERE inferred.relation = 'office' AND inferred.probability >= 0.5
+SELECT employee_id, name, filled.value AS office, filled.probability, filled.reason
+FROM {{ source('kgsql', 'filled_cells') }} AS filled
+JOIN {{ ref('employees') }} ON filled.key = employee_id::VARCHAR
+WHERE filled."table" = 'employees' AND filled."column" = 'office' AND filled.probability >= 0.5
