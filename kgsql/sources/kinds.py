@@ -19,7 +19,7 @@ LONGEST_CATEGORY = 200  # On average.
 ALWAYS_EMPTY = ("NULL", r"\N")
 MAYBE_EMPTY = ("NA", "N/A", "n/a", "NaN", "nan", "null", "None", "?", "#N/A", "<NA>", "NaT")
 
-_BARE = "trim({}, ' $€£%')"
+_BARE = "translate({}, ' \u00a0\u202f$€£%', '')"
 # A pattern, and what is taken out or replaced to get a plain number. Leading zeros mark a code.
 _NUMBERS = (
     (r"[+-]?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][+-]?\d\d?)?", _BARE),
@@ -65,6 +65,7 @@ class Profile:
     date_sql: str | None
     whole: bool  # The numbers have no fractions.
     markers: tuple[str, ...]  # Those of `MAYBE_EMPTY` that stand among its numbers or dates.
+    decimal_comma: bool
 
     @property
     def repeats(self) -> bool:
@@ -92,8 +93,11 @@ class Profile:
         return "category" if self.repeats and short else "text"
 
 
-def profile(store: Store, table: str, cell: str) -> Profile:
-    """`cell` is a column of the table. Counts are exact, and spellings are judged on a sample."""
+def profile(store: Store, table: str, cell: str, decimal_comma: bool = False) -> Profile:
+    """`cell` is a column of the table. Counts are exact, and spellings are judged on a sample.
+
+    1.500 is read with a decimal point, unless other columns have shown a `decimal_comma`.
+    """
     ((filled, distinct, mean_length, longest, markers),) = store.rows(
         f"SELECT count({cell}), count(DISTINCT {cell}), coalesce(avg(length({cell})), 0), "
         f"coalesce(max(length({cell})), 0), "
@@ -112,9 +116,10 @@ def profile(store: Store, table: str, cell: str) -> Profile:
     in_numbers, in_dates = counts[: len(numbers)], counts[len(numbers) :]
     number = date = None
     if size and not codes and max(in_numbers) >= MOSTLY * size:
-        number = numbers[in_numbers.index(max(in_numbers))]
+        best = [sql for sql, n in zip(numbers, in_numbers, strict=True) if n == max(in_numbers)]
+        number = numbers[-1] if decimal_comma and numbers[-1] in best else best[0]
     elif size and max(in_dates) >= MOSTLY * size and in_dates.count(max(in_dates)) == 1:
         date = dates[in_dates.index(max(in_dates))]  # A tie is 1/2/2020, which is two dates.
     whole = number and store.value(f"SELECT bool_and({number} % 1 = 0) FROM {sample}")
     found = tuple(sorted(markers or ())) if number or date else ()
-    return Profile(filled, distinct, mean_length, longest, number, date, bool(whole), found)
+    return Profile(filled, distinct, mean_length, longest, number, date, bool(whole), found, number == numbers[-1])

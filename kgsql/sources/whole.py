@@ -79,7 +79,8 @@ def _profiled(store: Store, cells: Cells, place: str) -> Iterator[tuple[str, lis
             log.info("%s: %s stands for an empty cell.", place, " or ".join(markers))
             emptied = (f"{c} = if({c} IN {listed(markers)}, NULL, {c})" for c in names)
             store.run(f"UPDATE {rows} SET {', '.join(emptied)}")
-            profiles = [kinds.profile(store, rows, cell) for cell in names]
+        if (comma := any(found.decimal_comma for found in profiles)) or markers:
+            profiles = [kinds.profile(store, rows, cell, comma) for cell in names]
         yield rows, profiles
 
 

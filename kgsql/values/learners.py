@@ -213,7 +213,7 @@ class Mentions:
     """How much of an answer's name is among a subject's words. It needs no example of either."""
 
     def __init__(
-        self, knowledge: Knowledge, subjects: Array, answers: Array, relation: int
+        self, knowledge: Knowledge, subjects: Array, answers: Array, relation: int = -1
     ) -> None:
         texts = pl.concat(
             [

@@ -62,6 +62,12 @@ def aspects_of(
     return [aspect for aspect in aspects if aspect.holders.nnz], near
 
 
+def own_aspects(knowledge: Knowledge) -> list[Aspect]:
+    """Every entity's own values."""
+    everyone = sparse.eye_array(knowledge.entities, dtype=np.float32, format="csr")
+    return [a for a in _values(knowledge, Path((), everyone), -1) if a.holders.nnz]
+
+
 def _longer(knowledge: Knowledge, path: Path) -> Iterator[Path]:
     arrivals = path.reach.sum(0)
     for relation, ends in knowledge.pairs.items():

@@ -88,6 +88,7 @@ def test_a_key_alone_reads_every_column_and_an_empty_cell_is_no_skipped_row(benc
     [
         (["1,5", "2,25", "1.000,5"], [1.5, 2.25, 1000.5]),
         (["1,500", "$2", "1,000.5"], [1500, 2, 1000.5]),
+        (["1 500", "2,5", "3"], [1500, 2.5, 3]),
         (["NA", "2.5", "5%"], [2.5, 5]),
     ],
 )
@@ -95,6 +96,11 @@ def test_numbers_are_read_as_people_write_them(bench, tmp_path, cells, numbers):
     rows = "".join(f"{i};{cell}\n" for i, cell in enumerate(cells))
     bench.load(saved(tmp_path, f"id;size\n{rows}"), key="id")
     assert values(bench, "size", "number") == numbers
+
+
+def test_a_decimal_comma_in_one_column_settles_the_points_in_another(bench, tmp_path):
+    bench.load(saved(tmp_path, "id;a;b\n1;1.500;2,5\n2;7;3,25\n"), key="id")
+    assert values(bench, "a", "number") == [1500, 7]
 
 
 def test_a_date_that_could_be_two_is_not_guessed(bench, tmp_path):
