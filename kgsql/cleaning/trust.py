@@ -16,6 +16,7 @@ from kgsql.cleaning.grid import EMPTY, Array, Grid, claims
 
 FEWEST_SOURCES, MOST_SOURCES, FEWEST_SUBJECTS = 3, 200, 10
 LEAST_AGREEMENT = 0.25  # Beyond chance, in every column that reports something.
+LEAST_SPREAD = 3  # The variance of the sources' accuracies, over what chance would give.
 WRONG_VALUES = 5  # The ways in which a report is usually wrong.
 FIRST_HAND_ACCURACY = 0.98
 COPYING = 8  # Two sources are copies to the degree of their agreement, raised to this power.
@@ -49,9 +50,33 @@ def find_reports(grid: Grid) -> Reports | None:
             pairs = grid.groups([subject, source])
             once = (pairs != EMPTY).all() and pairs.max() + 1 >= 0.98 * rows
             columns = tuple(c for c in varied if c not in (subject, source))
-            if source in sources and once and columns:
-                return Reports(subject, source, columns)
+            reports = Reports(subject, source, columns)
+            if source in sources and once and _sources_differ(grid, reports, chance):
+                return reports
     return None
+
+
+def _sources_differ(grid: Grid, reports: Reports, chance: Array) -> bool:
+    """In how often they are with the majority, and not in what they tend to say.
+
+    Otherwise they are merely a second dimension, as the products are in a table of shops.
+    """
+    sources = grid.codes[:, reports.source]
+    agreed, _ = agreement(grid, sources)
+    spreads = []
+    for column in reports.columns:
+        if (agreed[column] - chance[column]) / (1.001 - chance[column]) > LEAST_AGREEMENT / 2:
+            return False
+        ends = {"subject": grid.codes[:, reports.subject], "value": grid.codes[:, column]}
+        told = pl.DataFrame(ends | {"source": sources}).filter(pl.col("value") != EMPTY)
+        told = told.with_columns(backers=pl.len().over("subject", "value"))
+        told = told.with_columns(right=pl.col("backers") == pl.col("backers").max().over("subject"))
+        share, made = (
+            told.group_by("source").agg(pl.mean("right"), pl.len()).drop("source").to_numpy().T
+        )
+        usual = np.average(share, weights=made)
+        spreads.append(np.mean(made * (share - usual) ** 2) / (usual * (1 - usual) + 1e-9))
+    return max(spreads, default=0) > LEAST_SPREAD
 
 
 def weigh_reports(grid: Grid, reports: Reports) -> list[Dependency]:

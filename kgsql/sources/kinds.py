@@ -122,4 +122,14 @@ def profile(store: Store, table: str, cell: str, decimal_comma: bool = False) ->
         date = dates[in_dates.index(max(in_dates))]  # A tie is 1/2/2020, which is two dates.
     whole = number and store.value(f"SELECT bool_and({number} % 1 = 0) FROM {sample}")
     found = tuple(sorted(markers or ())) if number or date else ()
-    return Profile(filled, distinct, mean_length, longest, number, date, bool(whole), found, number == numbers[-1])
+    return Profile(
+        filled,
+        distinct,
+        mean_length,
+        longest,
+        number,
+        date,
+        bool(whole),
+        found,
+        number == numbers[-1],
+    )

@@ -88,6 +88,16 @@ def test_a_few_good_sources_outweigh_more_that_copy_each_other(bench):
     assert 2 * right / (len(found) + len(wrong)) > 0.8
 
 
+def test_a_second_dimension_is_not_taken_for_sources_that_disagree(bench):
+    table = pl.DataFrame({"id": range(180)}).with_columns(
+        shop=pl.format("shop {}", pl.col("id") % 15),
+        land=pl.format("land {}", pl.col("id") % 15 // 3),
+        mall=pl.format("mall {}", pl.col("id") // 6),
+    )
+    table[30, "land"] = "land 4"
+    assert repairs(bench.check(table)) == {(30, "land"): "land 0"}
+
+
 def test_it_asks_for_a_table(bench):
     bench.load(pl.DataFrame({"head": ["a"], "relation": ["r"], "tail": ["b"]}))
     with pytest.raises(KgsqlError, match="No table is loaded"):
