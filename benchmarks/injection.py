@@ -9,7 +9,7 @@ import click
 import polars as pl
 from harness import FOLDER, TRIPLE, read_split, show, workbench
 
-from kgsql.evaluation.metrics import ranking_metrics
+from kgsql.evaluation.metrics import held_out_ranks, rank_metrics
 from kgsql.inference.answers import Answerer
 from kgsql.logic.printer import print_relation
 
@@ -52,10 +52,10 @@ def main(folder, shares, logic, dim, epochs):
             answerer = Answerer(bench.database)
             # The removed facts are filtered out of the ranks, which no split would do.
             filtered = answerer.ids(pl.concat([removed, valid, test])).unique()
-            figures = ranking_metrics(
+            ranks = held_out_ranks(
                 answerer.scorer, answerer.ids(test).fill_null(2**31 - 1), filtered.drop_nulls()
             )
-        mrr = figures.filter(pl.col("relation").is_null(), metric="mrr").sort("scorer")
+        mrr = rank_metrics(ranks).filter(pl.col("relation").is_null(), metric="mrr").sort("scorer")
         show(
             [
                 {"share": share, "logic": logic, "seconds": seconds}

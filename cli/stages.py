@@ -62,7 +62,9 @@ def infer(bench: Workbench, **settings: Any) -> None:
 def evaluate(bench: Workbench, by_relation: bool, output_format: str) -> None:
     """Measure accuracy on held-out facts.
 
-    Ranks are filtered and from both ends, and a tie takes the mean of its ranks.
+    Ranks are filtered, and a tie takes the mean of its ranks. `asked` is the end that was hidden:
+    for a table's column, read `tail`. `baseline` always gives the relation's commonest answers.
+    ± is half the width of the MRR's 95% interval. The view `ranks` has each question's rank.
     """
     metrics = bench.evaluate(by_relation)
     print_rows(_wide(metrics, by_relation) if output_format == "table" else metrics, output_format)
@@ -98,13 +100,19 @@ def status(bench: Workbench, check: bool, output_format: str) -> None:
 def _wide(metrics: pl.DataFrame, by_relation: bool) -> pl.DataFrame:
     import polars as pl
 
-    keys = ["split", *["relation"] * by_relation, "scorer"]
+    keys = ["split", *["relation"] * by_relation, "scorer", "asked"]
+    metric = pl.col("metric")
     labelled = metrics.remove(metric="unseen").with_columns(
         pl.col("split").replace("valid", "valid (tuned on)"),
         pl.col("relation").fill_null("(all)"),
-        pl.col("queries").first().over(keys),
-    )
-    return labelled.pivot("metric", index=[*keys, "queries"], values="value")
+        metric.str.replace("^(head|tail)_", ""),
+        asked=metric.str.extract("^(head|tail)_").fill_null("both"),
+    ).with_columns(pl.col("queries").first().over(keys))
+    margin = ((pl.col("high") - pl.col("low")) / 2).alias("value")
+    margins = labelled.filter(metric="mrr").with_columns(margin, metric=pl.lit("±"))
+    wide = pl.concat([labelled, margins]).pivot("metric", index=[*keys, "queries"], values="value")
+    first = [name for name in (*keys, "queries", "mrr", "±") if name in wide.columns]
+    return wide.select(*first, pl.exclude(first))
 
 
 def _suggest_a_look(bench: Workbench) -> None:

@@ -2,20 +2,51 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
+import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
 from kgsql.cells.columns import Column, require_fillable
-from kgsql.cells.reading import Snapshot
 from kgsql.errors import KgsqlError
+from kgsql.graph.vocabulary import TRIPLE
 from kgsql.progress import log
+from kgsql.rules.kinds import USER_RULE
 from kgsql.store import cell_runs
 from kgsql.store.database import Database, Store, quote_text
 from kgsql.values.classifier import SUREST, Classifier, Task
+from kgsql.values.knowledge import Array, Knowledge
+from kgsql.values.reading import read_knowledge
 
 LEAST_KEPT = 0.001  # A value that is less likely is stored only if it is its cell's best.
 SURE = 0.9
-_TRIPLE = ("head", "relation", "tail")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    knowledge: Knowledge
+    ids: Array  # Of each entity.
+    places: Array  # Of each id.
+
+    @staticmethod
+    def of(store: Store, column: Column) -> Snapshot:
+        ids = store.frame("SELECT id FROM kgsql_store.entities ORDER BY name")["id"].to_numpy()
+        places = np.zeros(ids.max() + 1, np.int32)
+        places[ids] = np.arange(len(ids))
+        facts = (
+            "(FROM kgsql_store.known WHERE truth >= 0.5 "
+            f"AND (relation <> {column.relation} OR head IN ({column.rows_sql()})))"
+        )
+        return Snapshot(read_knowledge(store, ids, "kgsql_store.entity_values", facts), ids, places)
+
+    def select(self, store: Store, sql: str) -> pl.DataFrame:
+        """A result whose columns are all ids of entities."""
+        return pl.DataFrame({c.name: self.places[c.to_numpy()] for c in store.frame(sql)})
+
+
+def has_user_rules(store: Store) -> bool:
+    return bool(store.value(f"SELECT count(*) FROM kgsql_store.rules WHERE {USER_RULE}"))
 
 
 def fill(database: Database, column: Column) -> None:
@@ -35,8 +66,7 @@ def fill(database: Database, column: Column) -> None:
         beliefs = _without_rejected(
             _as_triples(classifier.beliefs(task.asked), snapshot, column), false
         )
-        answers = beliefs.with_columns(probability="belief", reason=pl.lit(None, pl.String))
-        answers = _with_reasons(answers, classifier, snapshot)
+        answers = _with_reasons(_obeying(database, beliefs, column), classifier, snapshot)
     with database.write(patient=True) as store:
         cell_runs.record(store, "fill", column.table, column.name, read)
         named = {"table_name": pl.lit(column.table, pl.String), "column_name": pl.lit(column.name)}
@@ -72,7 +102,7 @@ def _as_triples(beliefs: pl.DataFrame, snapshot: Snapshot, column: Column) -> pl
 
 def _without_rejected(beliefs: pl.DataFrame, false: pl.DataFrame) -> pl.DataFrame:
     """A cell has one value, so what a rejected one loses goes to the others."""
-    marked = beliefs.join(false.with_columns(false=True), _TRIPLE, "left", maintain_order="left")
+    marked = beliefs.join(false.with_columns(false=True), TRIPLE, "left", maintain_order="left")
     rejected = pl.col("false").is_not_null()
     left = (1 - (pl.col("belief") * rejected).sum().over("head")).clip(lower_bound=1e-12)
     return (
@@ -80,6 +110,17 @@ def _without_rejected(beliefs: pl.DataFrame, false: pl.DataFrame) -> pl.DataFram
         .filter(~rejected)
         .drop("false")
     )
+
+
+def _obeying(database: Database, beliefs: pl.DataFrame, column: Column) -> pl.DataFrame:
+    """Without rules the joint step would change nothing, and its libraries are slow to import."""
+    with database.read() as store:
+        if len(beliefs) and has_user_rules(store):
+            from kgsql.cells.obeying import obeying_rules
+
+            return obeying_rules(store, beliefs, column.relation)
+    nothing = pl.lit(None, pl.String)
+    return beliefs.with_columns(probability="belief", reason=nothing, note=nothing)
 
 
 def _with_reasons(
@@ -91,9 +132,10 @@ def _with_reasons(
     first = pl.col("head").is_first_distinct()
     best = answers.filter(first)
     ends = (snapshot.places[best[end].to_numpy()] for end in ("head", "tail"))
-    best = best.with_columns(pl.col("reason").fill_null(classifier.reasons(*ends)))
+    by_traits = classifier.reasons(*ends) + best["note"].fill_null("")
+    best = best.with_columns(pl.col("reason").fill_null(by_traits))
     rest = answers.filter(~first, pl.max_horizontal("belief", "probability") >= LEAST_KEPT)
-    return pl.concat([best, rest.with_columns(reason=pl.lit(None, pl.String))])
+    return pl.concat([best, rest.with_columns(reason=pl.lit(None, pl.String))]).drop("note")
 
 
 def _report(held_out: pl.DataFrame, probabilities: pl.Series) -> None:

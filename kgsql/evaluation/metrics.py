@@ -2,11 +2,13 @@
 
 import numpy as np
 import polars as pl
+import torch
+from torch import Tensor
 
 from kgsql.evaluation.ranks import RankingTask
 from kgsql.graph.arrays import Array
-from kgsql.graph.directions import relation_of
-from kgsql.graph.vocabulary import NO_TAIL, TRIPLE
+from kgsql.graph.directions import is_backward, relation_of, reverse
+from kgsql.graph.vocabulary import NO_TAIL, TRIPLE, row_frame
 from kgsql.scoring.scorer import Scorer
 
 # `relation` is an id, and null for a metric over all relations.
@@ -15,40 +17,63 @@ METRICS = pl.Schema(
     | {"value": pl.Float64, "queries": pl.Int64}
 )
 SCORERS = {"embedding": "embedding_score", "rules": "rule_score", "joint": "probability"}
+RANKS = pl.Schema(
+    dict.fromkeys(TRIPLE, pl.Int32)
+    | {"direction": pl.String, "scorer": pl.String, "rank": pl.Float64}
+)
+BASELINE = "baseline"  # Orders the answers by how often they are the relation's.
 HITS = (1, 3, 10)
 
 
-def ranking_metrics(scorer: Scorer, facts: pl.DataFrame, filtered: pl.DataFrame) -> pl.DataFrame:
-    """`METRICS` of facts by id. One with an entity that the graph lacks has no rank."""
+def held_out_ranks(scorer: Scorer, facts: pl.DataFrame, filtered: pl.DataFrame) -> pl.DataFrame:
+    """`RANKS` of facts by id. One with an entity that the graph lacks has no rank."""
     graph = scorer.graph
     rankable = graph.reachable(facts)
-    unseen = facts.join(graph.vocabulary.to_ids(rankable.facts), TRIPLE, "anti")
-    lost = pl.concat([unseen, unseen.filter(pl.col("tail") != NO_TAIL)])
-    ranks = [
-        lost.select("relation", scorer=pl.lit(s), rank=np.inf).head(len(lost)) for s in SCORERS
-    ]
-    if len(rankable.facts):
-        task = RankingTask(rankable, graph.reachable(filtered))
-        ranked = task.ranks(lambda *asked: scorer.rank(*asked).all_scorers())
-        ids = pl.Series("relation", graph.vocabulary.relations[relation_of(ranked["directed"])])
-        ranks.append(ranked.select(ids, "scorer", "rank"))
-    count = pl.DataFrame(
-        [("joint", None, "unseen", len(unseen), len(facts))], METRICS, orient="row"
+    unseen = facts.select(TRIPLE).join(graph.vocabulary.to_ids(rankable.facts), TRIPLE, "anti")
+    ends = pl.DataFrame({"direction": ["head", "tail"]})
+    lost = unseen.join(ends, how="cross").join(
+        pl.DataFrame({"scorer": [*SCORERS, BASELINE]}), how="cross"
     )
-    return pl.concat([rank_metrics(pl.concat(ranks)), count])
+    ranks = [
+        RANKS.to_frame(),
+        lost.filter((pl.col("tail") != NO_TAIL) | (pl.col("direction") == "head")),
+    ]
+
+    def scorers(directed: int, entities: Array) -> dict[str, Tensor]:
+        scores = scorer.rank(directed, entities).all_scorers()
+        counts = graph.answer_counts(np.arange(graph.entities), reverse(directed))
+        usual = torch.from_numpy(counts).to(scores["embedding"])
+        return scores | {BASELINE: torch.where(scores["embedding"].isinf(), -torch.inf, usual)}
+
+    if len(rankable.facts):
+        ranked = RankingTask(rankable, graph.reachable(filtered)).ranks(scorers)
+        entity, directed, answer = (ranked[c].to_numpy() for c in ("entity", "directed", "answer"))
+        backward = is_backward(directed)
+        head, tail = np.where(backward, [answer, entity], [entity, answer])
+        triples = graph.vocabulary.to_ids(row_frame(head, relation_of(directed), tail))
+        direction = pl.Series(np.where(backward, "head", "tail"))
+        ranks.append(triples.with_columns(*ranked["scorer", "rank"], direction=direction))
+    return pl.concat(ranks, how="diagonal_relaxed").cast(RANKS)
 
 
 def rank_metrics(ranks: pl.DataFrame) -> pl.DataFrame:
-    """`METRICS` of each `scorer`'s ranks, by `relation` and over all."""
-    metrics = {"mrr": (1 / pl.col("rank")).mean()}
-    metrics |= {f"hits@{k}": (pl.col("rank") <= k).mean() for k in HITS}
-    both = pl.concat([ranks, ranks.with_columns(relation=pl.lit(None, ranks.schema["relation"]))])
-    return (
-        both.group_by("scorer", "relation")
+    """`METRICS` by relation and over all: from both ends, and as `tail_mrr` and so on from one."""
+    rank = pl.col("rank").fill_null(np.inf)
+    metrics = {"mrr": (1 / rank).mean()} | {f"hits@{k}": (rank <= k).mean() for k in HITS}
+    every = pl.concat([ranks, ranks.with_columns(relation=pl.lit(None, pl.Int32))])
+    apart = every.filter(pl.col("scorer").is_in(["joint", BASELINE]))
+    ends = [every.with_columns(end=pl.lit("")), apart.with_columns(end=pl.col("direction") + "_")]
+    values = (
+        pl.concat(ends)
+        .group_by("scorer", "relation", "end")
         .agg(queries=pl.len(), **metrics)
-        .unpivot(list(metrics), index=["scorer", "relation", "queries"], variable_name="metric")
-        .select(METRICS.names())
-        .cast(METRICS)
+        .unpivot(list(metrics), index=["scorer", "relation", "end", "queries"])
+        .with_columns(metric=pl.col("end") + pl.col("variable"))
+    )
+    facts = ranks.filter(scorer="joint", direction="head")["rank"]
+    unseen = [("joint", None, "unseen", facts.null_count(), len(facts))]
+    return pl.concat(
+        [values.select(METRICS.names()).cast(METRICS), pl.DataFrame(unseen, METRICS, orient="row")]
     )
 
 

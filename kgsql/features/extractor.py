@@ -13,12 +13,19 @@ from kgsql.features.degrees import DegreeFeatures
 from kgsql.features.embedding import EmbeddingFeatures
 from kgsql.features.rules import RuleFeatures, RuleSupport
 from kgsql.features.traits import TraitFeatures
+from kgsql.features.values import ValueFeatures
 from kgsql.graph.arrays import Array
 from kgsql.graph.directions import oriented
 from kgsql.graph.vocabulary import Vocabulary, row_columns
 from kgsql.store.database import Store
 
-BLOCKS: list[type[Block]] = [EmbeddingFeatures, TraitFeatures, DegreeFeatures, RuleFeatures]
+BLOCKS: list[type[Block]] = [
+    EmbeddingFeatures,
+    TraitFeatures,
+    DegreeFeatures,
+    ValueFeatures,
+    RuleFeatures,
+]
 
 
 def read_inputs(store: Store, vocabulary: Vocabulary) -> dict[str, Any]:

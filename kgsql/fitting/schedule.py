@@ -9,7 +9,7 @@ import polars as pl
 import torch
 
 from kgsql.evaluation import reliability
-from kgsql.evaluation.metrics import METRICS, ranking_metrics
+from kgsql.evaluation.metrics import METRICS, RANKS, held_out_ranks, rank_metrics
 from kgsql.evaluation.ranks import RankingTask
 from kgsql.features.extractor import FeatureExtractor
 from kgsql.fitting.checkpoint import Checkpoint
@@ -43,6 +43,7 @@ class Outcome:
     model: TrainedModel
     history: History  # Its weights are for the rules of the whole snapshot.
     metrics: pl.DataFrame = field(default_factory=METRICS.to_frame)  # On kgsql's own hold-out.
+    ranks: pl.DataFrame = field(default_factory=RANKS.to_frame)
     bins: pl.DataFrame | None = None
 
 
@@ -163,11 +164,12 @@ class Schedule:
         beliefs = Beliefs(extractor, directions, reranker, calibrator, shares, Corrections())
         scorer = Scorer(beliefs, Logic.of_graph(extractor.context.regularities))
         scores = SCORES_FOR_A_CHECK if deadline.is_set else SCORES_FOR_METRICS
-        metrics = ranking_metrics(scorer, self._sample(facts, scores, 3000), facts)
+        ranks = held_out_ranks(scorer, self._sample(facts, scores, 3000), facts)
+        metrics = rank_metrics(ranks)
         if not calibrator or deadline.passed():
-            return Outcome(model, trainer.history, metrics)
+            return Outcome(model, trainer.history, metrics, ranks)
         bins, error = reliability.of_own_hold_out(beliefs, held_out, settings.seed + 1)
-        return Outcome(model, trainer.history, pl.concat([metrics, error]), bins)
+        return Outcome(model, trainer.history, pl.concat([metrics, error]), ranks, bins)
 
     def _calibrate(
         self,

@@ -72,10 +72,10 @@ class Graph:
         return Graph(vocabulary, vocabulary.select(store, "FROM kgsql_store.known"))
 
     def reachable(self, facts: pl.DataFrame) -> "Graph":
-        """Those of some facts, given by id, whose entities have facts in this graph."""
+        """Those of some facts, given by id, whose entities have facts in this graph, or values."""
         rows = self.vocabulary.to_rows(facts).filter(HAS_ROWS)
         seen = self.degrees > 0
-        seen[NO_TAIL] = True
+        seen[NO_TAIL] = seen[self.vocabulary.described] = True
         return Graph(self.vocabulary, rows.filter(seen[rows["head_row"]] & seen[rows["tail_row"]]))
 
     @property

@@ -4,7 +4,7 @@ A frame of ids has the columns `TRIPLE`, and a frame of rows has `ROWS`. Only a 
 one into the other, so code that is handed the wrong kind fails at once.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,9 @@ TRIPLE = ("head", "relation", "tail")
 ROWS = ("head_row", "relation_row", "tail_row")
 HAS_ROWS = pl.min_horizontal(ROWS) >= 0
 NO_TAIL = 0  # The id and the row of the nameless entity that ends every unary fact.
+_DESCRIBED = (
+    "(SELECT entity FROM kgsql_store.source_values UNION SELECT entity FROM kgsql_store.table_rows)"
+)
 
 
 @dataclass(frozen=True)
@@ -30,13 +33,15 @@ class Vocabulary:
     entities: Array
     relations: Array
     unary: Array  # Whether each relation's facts have no tail.
+    described: Array = field(default_factory=lambda: np.zeros(0, int))  # The rows with values.
 
     @staticmethod
     def of(store: Store, derived: bool) -> "Vocabulary":
-        """The names of known facts and, if `derived`, those that grounded rules add."""
+        """The names of known facts, values and rows. If `derived`, also those that rules add."""
         facts = "SELECT head, relation, tail FROM kgsql_store.known"
         relations = "SELECT relation FROM facts"
         entities = "SELECT 0 UNION ALL SELECT head FROM facts UNION ALL SELECT tail FROM facts"
+        entities += f" UNION ALL {_DESCRIBED}"
         if derived:
             facts += " UNION ALL SELECT head, relation, tail FROM kgsql_store.derived_facts"
             relations += " UNION ALL SELECT unnest(relations) FROM kgsql_store.rules WHERE grounded"
@@ -52,7 +57,8 @@ class Vocabulary:
     @staticmethod
     def from_ids(store: Store, entities: Array, relations: Array) -> "Vocabulary":
         unary = store.frame("SELECT id FROM kgsql_store.relations WHERE arity = 1")["id"]
-        return Vocabulary(entities, relations, np.isin(relations, unary))
+        described = np.flatnonzero(np.isin(entities, store.frame(_DESCRIBED)["entity"]))
+        return Vocabulary(entities, relations, np.isin(relations, unary), described)
 
     def entity_rows(self, ids: ArrayLike) -> Array:
         """-1 for an entity that has no row."""

@@ -7,6 +7,7 @@ from kgsql.graph.directions import BACKWARD, FORWARD, direct, is_backward, relat
 from kgsql.graph.graph import Graph
 from kgsql.graph.vocabulary import ROWS, TRIPLE
 from kgsql.scoring.beliefs import BELIEFS, Beliefs
+from kgsql.scoring.cells import filled_answers, with_filled
 from kgsql.scoring.joint import MOVES, Solution
 from kgsql.scoring.logic import Logic
 from kgsql.settings import BACKWARD_MARK
@@ -39,7 +40,8 @@ def moves_by_id(graph: Graph, moves: pl.DataFrame) -> pl.DataFrame:
 def read_solution(store: Store, graph: Graph) -> Solution:
     """Without its moves, which `explain` reads for itself."""
     triples = graph.vocabulary.select(store, "FROM kgsql_store.beliefs")
-    return Solution(triples.select(BELIEFS.names()).cast(BELIEFS), MOVES.to_frame())
+    triples = triples.select(BELIEFS.names()).cast(BELIEFS)
+    return Solution(with_filled(triples, filled_answers(store, graph.vocabulary)), MOVES.to_frame())
 
 
 def write_inferred(

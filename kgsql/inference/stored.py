@@ -21,6 +21,7 @@ from kgsql.learning.machine import prepare_torch
 from kgsql.progress import NEVER, Deadline, log
 from kgsql.scoring.assumptions import Assumptions
 from kgsql.scoring.beliefs import Beliefs
+from kgsql.scoring.cells import filled_answers, with_filled
 from kgsql.scoring.joint import Solution, joint_step
 from kgsql.scoring.logic import Logic
 from kgsql.scoring.opposition import oppositions
@@ -71,7 +72,12 @@ class Reasoner:
         )
         with self.database.read() as store:
             regularities = beliefs.extractor.context.regularities
-            return joint_step(local, regularities, self.logic, store, beliefs.of_triples, settings)
+            filled = filled_answers(store, beliefs.graph.vocabulary)
+            local = with_filled(local, filled)
+            solution, rules = joint_step(
+                local, regularities, self.logic, store, beliefs.of_triples, settings
+            )
+        return Solution(with_filled(solution.triples, filled), solution.moves), rules
 
     def scorer(self, solution: Solution) -> Scorer:
         database, rules, vocabulary = self.database, self.logic.rules, self.beliefs.graph.vocabulary

@@ -26,34 +26,41 @@ def evaluate(database: Database) -> None:
     measured = _measure(read_scorer(database), held) if any(map(len, held.values())) else {}
     with database.write(patient=True) as store:
         replaced = f"run_id = {run_id} AND (split = 'test' OR NOT {own})"
-        for table in ("metrics", "calibration"):
+        for table in ("metrics", "ranks", "calibration"):
             store.run(f"DELETE FROM kgsql_store.{table} WHERE {replaced}")
-        for split, (values, bins) in measured.items():
-            record_metrics(store, run_id, split, values, bins)
+        for split, (values, ranks, bins) in measured.items():
+            record_metrics(store, run_id, split, values, ranks, bins)
         store.set_meta("evaluated", key)
 
 
 def _measure(
     scorer: Scorer, held: dict[str, pl.DataFrame]
-) -> dict[str, tuple[pl.DataFrame, pl.DataFrame | None]]:
+) -> dict[str, tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame | None]]:
     labelled = {split: _labelled(scorer, facts) for split, facts in held.items()}
     measured, seen = {}, held["valid"].clear()
     for split, facts in held.items():
         true, bins = facts.filter(pl.col("truth") > 0), None
+        ranks = metrics.RANKS.to_frame()
         seen = pl.concat([seen, true])  # `valid` ranks are filtered without `test`.
         parts = [metrics.labelled_metrics(labelled[split], labelled["valid"])]
         if len(true):
             log.info(f"Ranking {len(true):,} {split} facts.")
-            parts.append(metrics.ranking_metrics(scorer, true, seen))
+            ranks = metrics.held_out_ranks(scorer, true, seen)
+            parts.append(metrics.rank_metrics(ranks))
         if scorer.beliefs.calibrator and len(true) >= FEWEST_TO_CHECK_CALIBRATION:
             bins, error = reliability.of_completion(scorer, scorer.graph.reachable(true))
             parts.append(error)
-        measured[split] = pl.concat(parts), bins
+        measured[split] = pl.concat(parts), ranks, bins
     return measured
 
 
 def record_metrics(
-    store: Store, run_id: int, split: str, values: pl.DataFrame, bins: pl.DataFrame | None
+    store: Store,
+    run_id: int,
+    split: str,
+    values: pl.DataFrame,
+    ranks: pl.DataFrame,
+    bins: pl.DataFrame | None,
 ) -> None:
     """Add `METRICS`, in place of any earlier ones of the same names."""
     with store.using(kgsql_metrics=values):
@@ -66,6 +73,7 @@ def record_metrics(
             FROM kgsql_metrics LEFT JOIN kgsql_store.relations ON id = relation ORDER BY ALL
             """
         )
+    store.insert("ranks", ranks.with_columns(run_id=run_id, split=pl.lit(split)))
     if bins is not None:
         store.insert("calibration", bins.with_columns(run_id=run_id, split=pl.lit(split)))
 

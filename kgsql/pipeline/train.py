@@ -98,7 +98,7 @@ def train(
         if carried and carried["own_hold_out"]:
             _copy_own_metrics(store, run_id)
         else:
-            record_metrics(store, run_id, "valid", outcome.metrics, outcome.bins)
+            record_metrics(store, run_id, "valid", outcome.metrics, outcome.ranks, outcome.bins)
         detail = {"tuned_run": run_id} | detail | {"epochs": len(outcome.history.epochs)}
         stages.record(store, "train", settings, started, detail)
     checkpoint.remove()
@@ -199,7 +199,7 @@ def _record_history(store: Store, run_id: int, history: History, rule_ids: pl.Se
 
 def _copy_own_metrics(store: Store, run_id: int) -> None:
     """The networks stand, and so do the metrics that only their hold-out could give."""
-    for table in ("metrics", "calibration"):
+    for table in ("metrics", "ranks", "calibration"):
         store.run(
             f"INSERT INTO kgsql_store.{table} SELECT * REPLACE ({run_id} AS run_id) "
             f"FROM kgsql_store.{table} WHERE run_id = {run_id - 1} AND split = 'valid'"

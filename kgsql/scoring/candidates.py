@@ -11,6 +11,7 @@ from torch import Tensor
 from kgsql.features.block import Context, Questions
 from kgsql.features.embedding import EmbeddingFeatures
 from kgsql.features.extractor import Candidates, FeatureExtractor
+from kgsql.features.values import described_like_subjects
 from kgsql.graph.arrays import Array, in_slices
 from kgsql.graph.directions import reverse
 
@@ -32,7 +33,10 @@ def questions_along(context: Context, directed: int) -> Array:
     along, constants = np.divmod(traits, graph.entities)
     _, holders = graph.answers(constants, reverse(along))
     suited = context.statistics.plausible(directed, LEAST_TYPE_SCORE)
-    return np.unique(np.concatenate([suited, concluded_entities(context, directed), holders]))
+    described = described_like_subjects(context, directed)
+    return np.unique(
+        np.concatenate([suited, concluded_entities(context, directed), holders, described])
+    )
 
 
 def screen(

@@ -1,15 +1,22 @@
 """Which columns were filled and which tables checked, and whether that is still current."""
 
+from collections.abc import Sequence
+
 from kgsql.store import stages
 from kgsql.store.database import Store
 
 RESULTS = {"fill": ("cell_answers",), "check": ("cell_suspicions", "dependencies")}
-_INPUTS = {"fill": ("digest:train", "digest:valid", "digest:rules"), "check": ("digest:train",)}
+_INPUTS = {"fill": ("digest:train", "digest:valid"), "check": ("digest:train",)}
+_USER_RULES = (
+    "SELECT sum(hash(rule, fixed, if(fixed, weight, NULL)))::VARCHAR FROM kgsql_store.rules "
+    "WHERE origin <> 'mined'"
+)
 _SAME = "table_name IS NOT DISTINCT FROM $table"
 
 
 def fingerprint(store: Store, job: str) -> str:
-    return stages.digest([store.meta(key) or "" for key in _INPUTS[job]])
+    inputs = [store.meta(key) or "" for key in _INPUTS[job]]
+    return stages.digest([*inputs, job == "fill" and store.value(_USER_RULES)])
 
 
 def forget(store: Store, job: str, table: str | None, column: str | None = None) -> None:
@@ -29,6 +36,9 @@ def record(store: Store, job: str, table: str | None, column: str | None, read: 
         column=column,
         read=read,
     )
+    if job == "fill":  # `infer` takes its answers over.
+        runs = store.rows("FROM kgsql_store.cell_runs WHERE job = 'fill' ORDER BY ALL")
+        store.set_meta("digest:cells", stages.digest(runs))
 
 
 def stale(store: Store, job: str) -> list[tuple[str | None, str | None]]:
@@ -41,3 +51,13 @@ def stale(store: Store, job: str) -> list[tuple[str | None, str | None]]:
 
 def has_run(store: Store, job: str) -> bool:
     return bool(store.value(f"SELECT count(*) FROM kgsql_store.cell_runs WHERE job = '{job}'"))
+
+
+def never_filled(store: Store, relations: Sequence[str]) -> list[tuple[str | None, str | None]]:
+    """The tables and columns that hold these relations."""
+    return store.rows(
+        "SELECT table_name, name FROM kgsql_store.table_columns WHERE tail_type IS NOT NULL AND "
+        "relation IN (SELECT id FROM kgsql_store.relations WHERE list_contains($names, name)) "
+        "EXCEPT SELECT table_name, column_name FROM kgsql_store.cell_runs ORDER BY ALL",
+        names=list(relations),
+    )

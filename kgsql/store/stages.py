@@ -19,7 +19,10 @@ _INPUTS = {
     "mine": ("digest:train",),
     "ground": ("digest:train", "digest:rules"),
     "train": ("digest:valid",),
-    "infer": ("run_id",),
+    "infer": (
+        "run_id",
+        "digest:cells",
+    ),
 }
 _COUNTS = ("rules", "formulas", "derived_facts", "epochs", "inferred_facts")
 STALE = (

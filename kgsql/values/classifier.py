@@ -65,7 +65,8 @@ class Classifier:
         parts = [pl.DataFrame(schema=_BELIEFS)]
         for rows in track(list(_batches(self._rows(subjects))), "filling"):
             candidates, features = self._features(rows)
-            shares = choice.probabilities(features, _with_none(candidates), self.weights)[:, :-1]
+            valid = _with_none(candidates)
+            shares = self._humble(choice.probabilities(features, valid, self.weights), valid)
             at = np.nonzero(candidates >= 0)
             columns = [
                 self.subjects[rows][at[0]],
@@ -78,6 +79,7 @@ class Classifier:
     def reasons(self, subjects: Array, answers: Array) -> pl.Series:
         """Why each subject might have the answer beside it."""
         rows, columns = self._rows(subjects), np.searchsorted(self.answers, answers)
+        columns = columns.clip(max=len(self.answers) - 1)  # A rule may give an answer of its own.
         parts = [pl.Series(dtype=pl.String)]
         for at in _batches(np.arange(len(rows))):
             named = self.mentions.scores(rows[at])[np.arange(len(at)), columns[at]]

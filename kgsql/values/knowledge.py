@@ -18,7 +18,7 @@ Matrix = Any  # A `scipy.sparse.csr_array`.
 
 @dataclass(frozen=True)
 class Knowledge:
-    """Entities and relations are numbered from 0, in an order that the caller keeps stable."""
+    """Entities are numbered from 0. They and `relation_names` follow the order of the names."""
 
     facts: pl.DataFrame  # `head`, `relation`, `tail`
     values: pl.DataFrame  # `entity`, `attribute`, `text`, and `number`, in which a date is seconds.
@@ -34,16 +34,16 @@ class Knowledge:
     @cached_property
     def pairs(self) -> dict[int, tuple[Array, Array]]:
         """The heads and the tails of each relation."""
-        groups = self.facts.partition_by("relation", as_dict=True)
-        return {
-            int(key[0]): (group["head"].to_numpy(), group["tail"].to_numpy())
-            for key, group in sorted(groups.items())
-        }
+        groups = self._in_order(self.facts, "relation").items()
+        return {key: (group["head"].to_numpy(), group["tail"].to_numpy()) for key, group in groups}
 
     @cached_property
     def attributes(self) -> dict[int, pl.DataFrame]:
-        groups = self.values.partition_by("attribute", as_dict=True)
-        return {int(key[0]): group for key, group in sorted(groups.items())}
+        return self._in_order(self.values, "attribute")
+
+    def _in_order(self, rows: pl.DataFrame, column: str) -> dict[int, pl.DataFrame]:
+        groups = rows.partition_by(column, as_dict=True)
+        return {key: groups[key,] for key in self.relation_names if (key,) in groups}
 
     def adjacency(self, relation: int, backward: bool) -> Matrix:
         heads, tails = self.pairs[relation][:: -1 if backward else 1]

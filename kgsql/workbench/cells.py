@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from kgsql.errors import KgsqlError
 from kgsql.progress import log
-from kgsql.store import cell_runs
+from kgsql.store import cell_runs, stages
 
 if TYPE_CHECKING:
     import polars as pl
@@ -42,7 +42,6 @@ def fill(
     import polars as pl
 
     from kgsql.cells.columns import find_column, require_fillable
-    from kgsql.cells.fill import fill
 
     names = [column] if isinstance(column, str) else list(column)
     if not names or not 0 <= min_probability <= 1:
@@ -56,7 +55,7 @@ def fill(
             require_fillable(found)
         written = None if output is None else _source_of(bench, columns, given)
         for found in columns:
-            fill(bench.database, found)
+            _fill(bench, found)
         if output is not None and written:
             _write(bench, written, columns, os.fspath(output), min_probability, replace)
     with bench.database.read() as store:
@@ -89,26 +88,40 @@ def check(bench: Workbench, source: Any = None, **options: Any) -> pl.DataFrame:
         )
 
 
-def renew(bench: Workbench) -> None:
-    """Fill and check again whatever is stale. The results for what is no longer loaded go."""
+def renew(bench: Workbench, targets: Sequence[str] = ()) -> None:
+    """Fill and check again whatever is stale, and fill the columns among the target relations.
+
+    The results for what is no longer loaded go.
+    """
     with bench.database.read() as store:
         fills, checks = cell_runs.stale(store, "fill"), cell_runs.stale(store, "check")
+        fills += cell_runs.never_filled(store, targets)
     for table, name in fills:
         from kgsql.cells.columns import find_column
-        from kgsql.cells.fill import fill
 
         try:
             with bench.database.read() as store:
                 column = find_column(store, name or "", table)
-            fill(bench.database, column)
+            _fill(bench, column)
         except KgsqlError as error:
-            log.warning("%s is no longer filled: %s", name, error)
+            log.warning("%s is not filled: %s", name, error)
             with bench.database.write() as store:
                 cell_runs.forget(store, "fill", table, name)
     if tables := [table for table, _ in checks if table]:
         for table in set(tables) - set(_check_tables(bench, tables)):
             with bench.database.write() as store:
                 cell_runs.forget(store, "check", table)
+
+
+def _fill(bench: Workbench, column: Column) -> None:
+    """The user's rules are grounded first, because certain ones add facts."""
+    from kgsql.cells.fill import fill, has_user_rules
+
+    with bench.database.read() as store:
+        due = has_user_rules(store) and stages.states(store)["ground"] != "current"
+    if due:
+        bench.ground()
+    fill(bench.database, column)
 
 
 def _check_tables(bench: Workbench, wanted: Sequence[str] | None) -> list[str]:

@@ -41,6 +41,7 @@ def run(bench: Workbench, *sources: Any, **options: Any) -> pl.DataFrame:
         if unfinished and changes.get("time_budget") is None:
             log.info("Finishing `%s`, which --time-budget cut short.", unfinished)
             settings = settings.changed({"time_budget": AUTO})
+        cells.renew(bench, settings.target)
         run(bench.database, settings, started)
     return bench.status()
 

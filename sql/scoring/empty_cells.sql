@@ -3,7 +3,6 @@ WITH cells AS (
     SELECT DISTINCT c.relation, r.entity
     FROM kgsql_store.table_columns AS c
     JOIN kgsql_store.table_rows AS r USING (source_id)
-    JOIN kgsql_store.entities AS e ON e.id = r.entity AND e.type = c.table_name
     WHERE c.tail_type IS NOT NULL
 )
 SELECT cells.relation, least(1 - count(filled.head) / count(*), 0.99)

@@ -4,9 +4,7 @@ SELECT
     c.table_name AS "table", coalesce(h.key, h.name) AS key, c.column_name AS "column",
     coalesce(t.key, t.name) AS value, c.probability, c.reason,
     h.name AS head, r.name AS relation, t.name AS tail, t.label AS value_label
-FROM kgsql_store.cell_answers AS c
-ANTI JOIN kgsql_store.known USING (head, relation)
-ANTI JOIN kgsql_store.known_false USING (head, relation, tail)
+FROM kgsql_store.open_cell_answers AS c
 JOIN kgsql_store.entities AS h ON h.id = c.head
 JOIN kgsql_store.relations AS r ON r.id = c.relation
 JOIN kgsql_store.named_entities AS t ON t.id = c.tail

@@ -43,17 +43,27 @@ COMMENT ON COLUMN kgsql.rule_weights.weight IS 'The weight after that step.';
 CREATE VIEW kgsql.metrics AS
 SELECT
     m.run_id, m.split, m.scorer, m.relation, m.metric, m.value, m.queries,
-    l.label AS relation_label
-FROM kgsql_store.metrics AS m
+    l.label AS relation_label, centre - margin AS low, centre + margin AS high
+FROM (
+    -- Wilson's interval. It is safe for any mean of numbers from 0 to 1, such as the MRR.
+    SELECT
+        *,
+        (value * queries + 1.9208) / (queries + 3.8416) AS centre,
+        CASE WHEN regexp_matches(metric, 'mrr|hits|accuracy')
+            THEN 1.96 * sqrt(queries * value * (1 - value) + 0.9604) / (queries + 3.8416) END AS margin
+    FROM kgsql_store.metrics
+) AS m
 LEFT JOIN kgsql_store.named_relations AS l ON l.name = m.relation;
 
 COMMENT ON VIEW kgsql.metrics IS 'Accuracy on held-out facts.';
 COMMENT ON COLUMN kgsql.metrics.run_id IS 'The training run. See kgsql.runs.';
 COMMENT ON COLUMN kgsql.metrics.split IS 'valid (tuned on) or test.';
-COMMENT ON COLUMN kgsql.metrics.scorer IS 'embedding, rules or joint.';
+COMMENT ON COLUMN kgsql.metrics.scorer IS 'embedding, rules, joint, or baseline: the relation''s commonest answers.';
 COMMENT ON COLUMN kgsql.metrics.relation IS 'NULL for the figure over all relations.';
 COMMENT ON COLUMN kgsql.metrics.metric IS
-    'mrr, hits@1, hits@3, hits@10, auc, accuracy, calibration_error, or unseen: the facts with an entity that no known fact has.';
+    'mrr, hits@1, hits@3, hits@10, auc, accuracy, calibration_error, or unseen: the facts with an entity that no known fact has. tail_mrr, head_hits@1 and the like ask for one end only.';
+COMMENT ON COLUMN kgsql.metrics.low IS 'The lower end of its 95% interval, if it has one.';
+COMMENT ON COLUMN kgsql.metrics.high IS 'The upper end.';
 COMMENT ON COLUMN kgsql.metrics.value IS 'The figure.';
 COMMENT ON COLUMN kgsql.metrics.queries IS 'How many questions or facts it rests on.';
 COMMENT ON COLUMN kgsql.metrics.relation_label IS 'Display name of the relation, if any.';

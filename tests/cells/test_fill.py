@@ -103,6 +103,28 @@ def test_a_relation_of_a_graph_is_filled_from_its_neighbours(bench):
         bench.fill(column="knows")
 
 
+def test_rules_and_constraints_hold_and_are_named(bench):
+    table = products().with_columns(
+        flag=pl.when(pl.col("id") < 40).then(pl.lit("sale")).otherwise(pl.lit("plain"))
+    )
+    bench.load(hidden(table), key="id:item", name="items")
+    bench.add_rules('certain :: :- shelf(X, "shelf:toys"), flag(X, "flag:sale").')
+    bench.add_rules(
+        'certain :: shelf(X, "shelf:safe") :- price(X, P), P > 0.9, flag(X, "flag:plain").'
+    )
+    cells = bench.fill(column="shelf").hstack(table.filter(HIDDEN))
+    barred = cells.filter(shelf="toys", flag="sale")
+    assert len(barred) > 0
+    assert "toys" not in barred["value"]
+    assert barred["probability"].min() > 0.2
+    assert barred["reason"].str.contains("would break rule 1").all()
+    dear = cells.filter(pl.col("price") > 0.9, flag="plain")
+    assert set(dear.select("value", "probability").rows()) == {("safe", 1)}
+    assert dear["reason"].str.starts_with("rule 2: ").all()
+    rest = cells.join(pl.concat([barred, dear]), "id", "anti")
+    assert (rest["value"] == rest["shelf"]).all()
+
+
 def test_other_columns_are_refused_and_the_remedy_works(bench):
     table = hidden(products().with_columns(size=pl.col("id") % 31 * 10), "size")
     with pytest.raises(KgsqlError, match=r"holds numbers.*\n.*--as size=category"):

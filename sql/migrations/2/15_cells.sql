@@ -22,3 +22,9 @@ CREATE TABLE kgsql_store.dependencies (
     table_name VARCHAR NOT NULL, rule VARCHAR NOT NULL, determinants VARCHAR[] NOT NULL,
     column_name VARCHAR NOT NULL, rows BIGINT NOT NULL, exceptions BIGINT NOT NULL
 );
+
+-- Those for the cells that are still empty. They answer for the model too, so that all agree.
+CREATE VIEW kgsql_store.open_cell_answers AS
+SELECT * FROM kgsql_store.cell_answers
+ANTI JOIN kgsql_store.known USING (head, relation)
+ANTI JOIN kgsql_store.known_false USING (head, relation, tail);

@@ -1,0 +1,121 @@
+"""Text, numbers and dates: what an entity's values say of its answers, and how two compare."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kgsql.features.block import Block, Context, Pairs, Questions, State, from_both_ends
+from kgsql.graph.arrays import Array, find
+from kgsql.graph.caching import remembered
+from kgsql.graph.directions import reverse
+from kgsql.graph.vocabulary import Vocabulary
+from kgsql.store.database import Store
+from kgsql.values.knowledge import Knowledge
+from kgsql.values.reading import read_knowledge
+
+if TYPE_CHECKING:
+    from kgsql.values.learners import Regression
+    from kgsql.values.likeness import Likeness
+
+_ENDS = ("score", "sharp_score", "lead", "scored", "names_other", "typicality")
+_COLUMNS = (*from_both_ends(_ENDS), "cosine", "distance", "number_lead")
+MOST_PROPOSED = 8
+# A hold-out hides facts and not values. So a literal or a number that is also the answer of a fact
+# counts only if that answer is too rare to be predicted from it.
+_VALUES = """(
+    FROM kgsql_store.entity_values
+    QUALIFY count(*) OVER (PARTITION BY attribute, text) < 3
+        OR attribute NOT IN (SELECT relation FROM kgsql_store.known)
+)"""
+
+
+class ValueFeatures(Block):
+    """A graph that has no values when it is trained gets no columns, and imports no library."""
+
+    name = "values"
+
+    @staticmethod
+    def read(store: Store, vocabulary: Vocabulary) -> Knowledge:
+        return read_knowledge(
+            store, vocabulary.entities, _VALUES, "(FROM kgsql_store.known LIMIT 0)"
+        )
+
+    @staticmethod
+    def fit(context: Context) -> State:
+        knowledge = context.inputs.get(ValueFeatures.name)
+        used = knowledge and (len(knowledge.values) or knowledge.words.count())
+        return {"used": np.ones(1, np.float32)} if used else {}
+
+    def __init__(self, context: Context, state: State) -> None:
+        super().__init__(context, state)
+        self.columns = _COLUMNS if state else ()
+        self._regression = remembered(self._fit_regression, 16)
+        self._typicality = remembered(self._measure_typicality, 16)
+
+    @cached_property
+    def likeness(self) -> "Likeness":
+        from kgsql.values.likeness import Likeness
+
+        return Likeness(self.context.inputs[self.name])
+
+    def propose(self, questions: Questions, pairs: Pairs) -> Pairs:
+        if not self.columns:
+            return pairs
+        count, asked = min(questions.count, MOST_PROPOSED), questions.entities
+        rows, answers = self.likeness.most_named(asked, count).nonzero()
+        if regression := self._regression(questions.directed):
+            best = np.argsort(-regression.scores(asked)[-1])[:, :count]
+            rows = np.concatenate([rows, np.repeat(np.arange(len(asked)), best.shape[1])])
+            answers = np.concatenate([answers, regression.common[best.ravel()]])
+        entities = asked[rows]
+        new = ~self.graph.holds(entities, questions.directed, answers) & (entities != answers)
+        return pairs.joined(entities[new], answers[new])
+
+    def extract(self, pairs: Pairs) -> Tensor:
+        if not self.columns:
+            return torch.zeros(len(pairs), 0)
+        columns = (
+            *self._from_one_end(pairs.directed, pairs.entities, pairs.answers),
+            *self._from_one_end(reverse(pairs.directed), pairs.answers, pairs.entities),
+            self.likeness.cosines(pairs.entities, pairs.answers),
+            *self.likeness.distances(pairs.entities, pairs.answers),
+        )
+        return torch.from_numpy(np.column_stack(columns).astype(np.float32))
+
+    def _from_one_end(self, directed: int, entities: Array, answers: Array) -> list[Array]:
+        scores = np.zeros((4, len(entities)))
+        if regression := self._regression(directed):
+            scored, places = find(regression.common, answers)
+            asked, rows = np.unique(entities[scored], return_inverse=True)
+            sharp, smooth = regression.scores(asked)
+            own = smooth[rows, places[scored]]
+            scores[:3, scored] = own, sharp[rows, places[scored]], own - smooth.max(1)[rows]
+            scores[3] = scored
+        return [
+            *scores,
+            self.likeness.named(entities, answers),
+            self._typicality(directed)[entities],
+        ]
+
+    def _fit_regression(self, directed: int) -> "Regression | None":
+        subjects = self.graph.subjects(directed)[0]
+        rows, answers = self.graph.answers(subjects, directed)
+        return self.likeness.regression(subjects[rows], answers)
+
+    def _measure_typicality(self, directed: int) -> Array:
+        return self.likeness.typicality(self.graph.subjects(directed)[0])
+
+
+def described_like_subjects(context: Context, directed: int) -> Array:
+    """The entities that have an attribute which most of the relation's subjects have."""
+    subjects, found = context.graph.subjects(directed)[0], [np.zeros(0, int)]
+    knowledge = context.inputs.get(ValueFeatures.name)
+    for values in knowledge.attributes.values() if knowledge else ():
+        holders = values["entity"].unique().to_numpy()
+        shared = np.isin(subjects, holders).sum()
+        if 2 * shared > len(subjects) and 10 * shared > len(holders):
+            found.append(holders)
+    return np.concatenate(found)
