@@ -71,7 +71,7 @@ class Classifier:
             columns = [
                 self.subjects[rows][at[0]],
                 self.answers[candidates[at]],
-                shares[at] * self.surest,
+                shares[at],
             ]
             parts.append(pl.DataFrame(columns, _BELIEFS))
         return pl.concat(parts)
@@ -131,11 +131,15 @@ class Classifier:
         self.weights, shares = choice.cross_fit(features, _with_none(candidates), chosen, prior)
         self.held_out = pl.DataFrame(
             {
-                "probability": shares[:, :-1].max(1) * self.surest,
+                "probability": self._humble(shares, _with_none(candidates))[:, :-1].max(1),
                 "right": shares[:, :-1].argmax(1) == chosen,
                 "commonest": self.truth[rows] == self.counts.argmax(),
             }
         )
+
+    def _humble(self, shares: Array, valid: Array) -> Array:
+        """So many examples cannot show that anything is surer than `surest`."""
+        return self.surest * shares + (1 - self.surest) * valid / valid.sum(1, keepdims=True)
 
     def _features(self, rows: Array) -> tuple[Array, Array]:
         """Each row's candidates, padded with -1, and their features. The last is for none."""

@@ -2,7 +2,9 @@
 CREATE VIEW kgsql.filled_cells AS
 SELECT
     c.table_name AS "table", coalesce(h.key, h.name) AS key, c.column_name AS "column",
-    coalesce(t.key, t.name) AS value, c.probability, c.reason,
+    -- A value that only a rule names has no key of its own.
+    coalesce(t.key, if(c.table_name IS NULL, t.name, regexp_replace(t.name, '^[^:]*:', ''))) AS value,
+    c.probability, c.reason,
     h.name AS head, r.name AS relation, t.name AS tail, t.label AS value_label
 FROM kgsql_store.open_cell_answers AS c
 JOIN kgsql_store.entities AS h ON h.id = c.head
