@@ -78,7 +78,11 @@ class Commands(click.Group):
     commands=[
         demo,
         stages.run,
-        *(c for group in (data, cells, rules, stages, answers, queries, review) for c in group.COMMANDS),
+        *(
+            c
+            for group in (data, cells, rules, stages, answers, queries, review)
+            for c in group.COMMANDS
+        ),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

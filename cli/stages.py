@@ -102,12 +102,16 @@ def _wide(metrics: pl.DataFrame, by_relation: bool) -> pl.DataFrame:
 
     keys = ["split", *["relation"] * by_relation, "scorer", "asked"]
     metric = pl.col("metric")
-    labelled = metrics.remove(metric="unseen").with_columns(
-        pl.col("split").replace("valid", "valid (tuned on)"),
-        pl.col("relation").fill_null("(all)"),
-        metric.str.replace("^(head|tail)_", ""),
-        asked=metric.str.extract("^(head|tail)_").fill_null("both"),
-    ).with_columns(pl.col("queries").first().over(keys))
+    labelled = (
+        metrics.remove(metric="unseen")
+        .with_columns(
+            pl.col("split").replace("valid", "valid (tuned on)"),
+            pl.col("relation").fill_null("(all)"),
+            metric.str.replace("^(head|tail)_", ""),
+            asked=metric.str.extract("^(head|tail)_").fill_null("both"),
+        )
+        .with_columns(pl.col("queries").first().over(keys))
+    )
     margin = ((pl.col("high") - pl.col("low")) / 2).alias("value")
     margins = labelled.filter(metric="mrr").with_columns(margin, metric=pl.lit("±"))
     wide = pl.concat([labelled, margins]).pivot("metric", index=[*keys, "queries"], values="value")

@@ -9,7 +9,17 @@ import duckdb
 
 from kgsql.store.database import Database
 from kgsql.store.resources import Resources
-from kgsql.workbench import answers, cells, data, decisions, functions, queries, review, rulebase, stages
+from kgsql.workbench import (
+    answers,
+    cells,
+    data,
+    decisions,
+    functions,
+    queries,
+    review,
+    rulebase,
+    stages,
+)
 
 if TYPE_CHECKING:
     from kgsql.inference.answers import Answerer
