@@ -31,6 +31,8 @@ def doubt(
         _doubt_brackets(cells, sample, place)
     if options.header is None and cells.may_have_header:
         _doubt_first_row(store, cells, sample, roles, place)
+    if options.labels and cells.width == 2 and not options.chosen_columns():
+        _doubt_label_order(store, cells, place)
     if roles.get("relation") == 1 and not options.chosen_columns() and not options.asks:
         check_middle_column(store, cells, place)
 
@@ -119,4 +121,19 @@ def _doubt_brackets(cells: Cells, sample: Sample, place: str) -> None:
             f"{place}: a bracket opens in the first cell of each row and closes in the last.\n"
             f"    {shorten(', '.join(filter(None, sample.rows.row(0))))}\n"
             "Remove the brackets, or pass --head-column 1 if they are part of the names."
+        )
+
+
+def _doubt_label_order(store: Store, cells: Cells, place: str) -> None:
+    known = (
+        "(SELECT name FROM kgsql_store.entities UNION ALL SELECT name FROM kgsql_store.relations)"
+    )
+    ((first, second),) = store.rows(
+        f"SELECT count(*) FILTER (c0 IN {known}), count(*) FILTER (c1 IN {known}) "
+        f"FROM ({cells.sql})"
+    )
+    if second > 2 * first:
+        raise KgsqlError(
+            f"{place}: the graph's names are in column 2, where the labels should be.\n"
+            "Pass --head-column 2 if the labels come first, or --head-column 1 if they do not."
         )

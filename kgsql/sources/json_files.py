@@ -9,7 +9,7 @@ import re
 import shlex
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from kgsql.errors import KgsqlError
@@ -45,7 +45,7 @@ def json_cells(store: Store, path: Path, place: str, options: ReadOptions) -> It
             blocks = text_blocks(path, place, options.encoding, options.skip_lines)
             for block in numbered_lines(blocks, options.skip_lines + 1):
                 append(store, rows, block)
-                _check_widths(store, place, block["line"].min() or 0)
+                _check_widths(store, place, min(block["line"][:1], default=0))
         else:
             _read_document(store, path, place, "array" if is_array else "unstructured", options)
             _check_widths(store, place, 0)
@@ -62,12 +62,12 @@ def json_cells(store: Store, path: Path, place: str, options: ReadOptions) -> It
                     yield dataclasses.replace(cells, rejects_sql=rejects_sql, counts_lines=in_lines)
 
 
-def _check_widths(store: Store, place: str, first_line: object) -> None:
-    """Before a row is taken apart, which costs far more."""
-    width = "try(greatest(json_array_length(text), len(json_keys(text))))"
+def _check_widths(store: Store, place: str, first_line: int) -> None:
+    """Of the longest row, before all are taken apart, which costs far more."""
     wide = store.value(
-        f"SELECT {width} AS width FROM (FROM kgsql_json WHERE line >= {first_line} "
-        f"AND strlen(text) > {2 * MOST_COLUMNS}) WHERE width > {MOST_COLUMNS} LIMIT 1"
+        "SELECT try(if(text ^@ '[', json_array_length(text), len(json_keys(text)))) "
+        f"FROM (FROM kgsql_json WHERE line >= {first_line} AND strlen(text) > {2 * MOST_COLUMNS} "
+        "ORDER BY strlen(text) DESC LIMIT 1)"
     )
     check_width(wide or 0, place)
 
@@ -83,6 +83,8 @@ def _read_document(store: Store, path: Path, place: str, shape: str, options: Re
             while block := text.read(LONGEST_LINE):
                 if len(block) == LONGEST_LINE and "}" not in block and "]" not in block:
                     raise too_long(place, 1)
+                if shape == "array" and not out.tell():
+                    _check_first_row(block, place)
                 out.write(block)
         try:
             with explained(f"read {place}", "Mend the JSON."):
@@ -94,6 +96,12 @@ def _read_document(store: Store, path: Path, place: str, shape: str, options: Re
                 )
         except KgsqlError as error:
             raise KgsqlError(str(error).replace(str(copy), place)) from None
+
+
+def _check_first_row(start: str, place: str) -> None:
+    with suppress(ValueError, RecursionError):  # DuckDB says what is wrong with it.
+        row, _ = json.JSONDecoder().raw_decode(start.lstrip()[1:].lstrip())
+        check_width(len(row) if isinstance(row, dict | list) else 1, place)
 
 
 @contextmanager

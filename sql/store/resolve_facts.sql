@@ -11,7 +11,16 @@ WITH stated AS NOT MATERIALIZED (
     FROM kgsql_store.assertions
     WHERE {only}
 ),
-repeated AS MATERIALIZED (SELECT triple FROM stated GROUP BY triple HAVING count(*) > 1)
+repeated AS MATERIALIZED (
+    SELECT triple FROM stated
+    -- A source's rows are distinct, so those of one source, truth and split repeat no triple.
+    WHERE (
+        SELECT min(source_id) < max(source_id) OR min(truth) < max(truth) OR min(split) < max(split)
+        FROM stated
+    )
+    GROUP BY triple
+    HAVING count(*) > 1
+)
 SELECT * EXCLUDE (triple) FROM stated ANTI JOIN repeated USING (triple)
 UNION ALL
 SELECT

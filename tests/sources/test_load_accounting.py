@@ -157,7 +157,11 @@ def test_labels_name_entities_and_relations_and_the_latest_source_wins(graph, wr
     graph.sources_drop("b.csv")
     assert graph.facts(labels) == {("Gandhi", "born in", None)}
     assert "none of the labels" not in warnings()
-    graph.load(write("swapped.tsv", "Porbandar\tQ2\n"), labels=True)
+    with pytest.raises(KgsqlError, match="--head-column 2"):
+        graph.load(write("swapped.tsv", "Porbandar\tQ2\n"), labels=True)
+    graph.load("swapped.tsv", labels=True, head_column=2)
+    assert graph.facts("tail_label") == {("Porbandar",)}
+    graph.load(write("other.tsv", "Q9\tDelhi\n"), labels=True)
     assert "none of the labels" in warnings()
 
 
