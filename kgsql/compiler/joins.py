@@ -136,11 +136,21 @@ class Join:
                 lines.append(
                     f"JOIN kgsql_store.compared_values AS {alias} ON {alias}.id = {entity}"
                 )
-            conditions += [*map(comparison_sql, comparisons), *self._negations()]
+            conditions += map(comparison_sql, comparisons)
+            conditions += (f"NOT {contains(self.denying, triple)}" for triple in self._negated())
         where = ["WHERE " + "\n  AND ".join(conditions)] if conditions else []
         return "\n".join([f"SELECT {columns}", *lines, *where])
 
-    def _negations(self) -> Iterator[str]:
+    def absence(self, table: str) -> str:
+        """The truth of the weakest `not`, by a table of facts that have a `truth`."""
+        truths = (
+            f"1 - coalesce((SELECT max(truth) FROM {table} AS fact WHERE {_matching(triple)}), 0)"
+            for triple in self._negated()
+        )
+        return f"least({', '.join([*truths, '1::DOUBLE'])})"
+
+    def _negated(self) -> Iterator[tuple[str | None, str, str | None]]:
+        """The triple of each negated atom whose variables are bound. None stands for `_`."""
         variables = self.shape.rule.variables
         for atom in self.shape.rule.negated:
             if all(self.is_bound(term) for term in atom.terms if term in variables):
@@ -148,7 +158,7 @@ class Join:
                     self.term(term) if term and self.is_bound(term) else None
                     for term in (atom.head, atom.tail)
                 )
-                yield f"NOT {contains(self.denying, (head, f'rule.{atom.relation}', tail))}"
+                yield head, f"rule.{atom.relation}", tail
 
 
 def triple_columns(triple: tuple[str, str, str]) -> str:
@@ -157,6 +167,9 @@ def triple_columns(triple: tuple[str, str, str]) -> str:
 
 def contains(table: str, triple: Sequence[str | None]) -> str:
     """Whether the table has a fact with this head, relation and tail. None matches any."""
+    return f"EXISTS (SELECT 1 FROM {table} AS fact WHERE {_matching(triple)})"
+
+
+def _matching(triple: Sequence[str | None]) -> str:
     ends = zip(("head", "relation", "tail"), triple, strict=True)
-    matches = " AND ".join(f"fact.{column} = {value}" for column, value in ends if value)
-    return f"EXISTS (SELECT 1 FROM {table} AS fact WHERE {matches})"
+    return " AND ".join(f"fact.{column} = {value}" for column, value in ends if value)

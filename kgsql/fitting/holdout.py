@@ -79,7 +79,7 @@ class HoldOut:
         facts = store.frame(read_sql("fitting/own_hold_out").format(targets=targets, share=share))
         copied = {
             "entities": "", "relations": "", "shapes": "", "taken_rules": "",
-            "unlikely_facts": "", "value_facts": "", "compared_values": "",
+            "unlikely_facts": "", "source_values": "",
             "meta": "WHERE key = 'last_rule_id'",
             "rules": f"WHERE NOT {MINED}",
             "facts": "ANTI JOIN kgsql_held USING (head, relation, tail) WHERE split = 'train'",

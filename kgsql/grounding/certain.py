@@ -5,24 +5,19 @@ from collections.abc import Callable
 
 import polars as pl
 
+from kgsql.compiler.derivations import derivations_sql
 from kgsql.compiler.engine import Engine
 from kgsql.compiler.fixed_point import Part, Round, RuleGroup, first_matches_sql, sizes_sql
-from kgsql.compiler.joins import Join, rules_sql, triple_columns
 from kgsql.compiler.shapes import Shape
 from kgsql.errors import KgsqlError
 from kgsql.logic.strata import Dependencies
-from kgsql.rules.catalog import dependencies, shapes_where
+from kgsql.rules.catalog import dependencies
 from kgsql.rules.kinds import USER_RULE
 from kgsql.store.database import Store
 
 MOST_SHORTCUTS = 20_000  # Facts. A round of fewer costs less than the statement that runs it.
 MATCHES_UNCHECKED = 4_000_000
 MATCHES_IN_A_SAMPLE = 2_000_000
-
-_REASONS = (
-    "(SELECT head, relation, tail, 0 AS depth FROM kgsql_store.premise_facts\n"
-    "    UNION ALL SELECT head, relation, tail, depth FROM kgsql_store.certain_facts)"
-)
 
 
 def strata(store: Store, engine: Engine, where: str) -> list[list[RuleGroup]]:
@@ -179,38 +174,10 @@ def _too_many_facts(store: Store, rule_id: int, count: str, limit: int) -> Kgsql
     )
 
 
-def derivation_join(shape: Shape, facts: str = "kgsql_store.certain_facts") -> Join:
-    """The certain facts that rules of this shape derived, as `c1`, with every variable bound.
-
-    Each premise is known or of a lower depth, so following them ends in known facts.
-    """
-    (conclusion,) = shape.rule.conclusions
-    join = Join(shape, f"({rules_sql(shape, 'certain')})").add(conclusion, facts)
-    join.lines[-1] += " AND c1.rule_id = rule.rule_id"
-    join.columns |= dict.fromkeys(shape.inner_variables[:1], "c1.via")
-    if len(shape.inner_variables) > 1:
-        join.add_all(shape.rule.premises, _REASONS)
-        join.conditions += [f"{join.alias(atom)}.depth < c1.depth" for atom in shape.rule.premises]
-    return join
-
-
 def derivations(store: Store, facts: pl.DataFrame) -> pl.DataFrame:
     """Those of the facts that are certain, each with a `rule_id` and its `premises`, all by id."""
-    atoms = "STRUCT(head INTEGER, relation INTEGER, tail INTEGER)[]"
-    selects = [
-        f"SELECT head, relation, tail, rule_id, NULL::{atoms} AS premises FROM asked LIMIT 0"
-    ]
-    for shape in shapes_where(store, "certain"):
-        if len(shape.rule.conclusions) == 1:
-            join = derivation_join(shape, "asked")
-            triple = triple_columns(join.triple(shape.rule.conclusions[0]))
-            premises = join.atom_list(shape.rule.premises)
-            selects.append(join.select(f"{triple}, rule.rule_id, {premises}"))
     with store.using(kgsql_asked=facts.select("head", "relation", "tail")):
         return store.frame(
-            "WITH asked AS MATERIALIZED (FROM kgsql_store.certain_facts "
-            "SEMI JOIN kgsql_asked USING (head, relation, tail))\n"
-            "SELECT head, relation, tail, rule_id, min(premises) AS premises FROM (("
-            + ")\nUNION ALL (".join(selects)
-            + ")) GROUP BY ALL"
+            "WITH asked AS MATERIALIZED (FROM kgsql_store.certain_facts SEMI JOIN kgsql_asked "
+            f"USING (head, relation, tail))\n{derivations_sql(store, 'asked')}"
         )

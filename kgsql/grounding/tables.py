@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from kgsql.compiler.derivations import derivation_join
 from kgsql.compiler.joins import Join, rules_sql, triple_columns, written_join_order
 from kgsql.compiler.shapes import Shape
-from kgsql.grounding.certain import derivation_join
 from kgsql.logic.tree import Atom
 from kgsql.rules.catalog import shapes_where
 from kgsql.store.database import Store

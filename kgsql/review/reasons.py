@@ -8,8 +8,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from kgsql.compiler.derivations import derivations_sql
+from kgsql.logic.prefixes import abbreviated
 from kgsql.review.steps import Fact, Step, names_in
 from kgsql.store.database import Store, quote_text, read_sql
+from kgsql.store.names import prefixes_of
 
 DEEPEST = 20  # derivations, one inside another
 
@@ -92,8 +95,15 @@ def instance_trees(store: Store, instances: Sequence[Instance], depth: int = 1) 
 
 
 def derivations(store: Store, facts: Sequence[Fact]) -> dict[Fact, list[Instance]]:
-    """For each fact that grounding derived, one formula that first concluded it."""
-    return _instances(store, "review/derivations", facts)
+    """For each derived fact: a formula that first concluded it, or its certain derivation."""
+    instances = _instances(store, "review/derivations", facts)
+    if facts and store.rows("FROM kgsql_store.certain_facts LIMIT 1"):
+        query = read_sql("review/certain_derivations").format(
+            derivations=derivations_sql(store, "wanted")
+        )
+        for position, rule_id, premises in ask(store, query, facts):
+            instances[facts[position]].append(Instance(rule_id, facts_of(premises)))
+    return instances
 
 
 def fact_step(fact: Fact, standing: Standing) -> Step:
@@ -103,6 +113,8 @@ def fact_step(fact: Fact, standing: Standing) -> Step:
     if standing.truth is not None:
         degree = "" if standing.truth == 1 else f" with truth {standing.truth:.2f}"
         return Step("known", f"known{degree}, {origin}", fact, standing.source)
+    if standing.round == 0:
+        return Step("derived", "certain", fact)
     chance = "" if standing.probability is None else f", probability {standing.probability:.2f}"
     if standing.round is not None:
         return Step("derived", f"derived{chance}", fact)
@@ -112,8 +124,11 @@ def fact_step(fact: Fact, standing: Standing) -> Step:
 
 
 def labels_for(store: Store, steps: Iterable[Step]) -> dict[str, str]:
-    names = quote_text(json.dumps(list(names_in(steps))))
-    return dict(
+    """A label where there is one, and else an IRI's prefixed name."""
+    mentioned, prefixes = names_in(steps), prefixes_of(store)
+    short = {name: abbreviated(name, prefixes) for name in mentioned if ":" in name}
+    names = quote_text(json.dumps(list(mentioned)))
+    return short | dict(
         store.rows(
             "SELECT name, label FROM kgsql_store.labels "
             f"""WHERE name IN (SELECT unnest(from_json({names}, '["VARCHAR"]')))"""
@@ -134,11 +149,13 @@ def _instances(store: Store, query: str, facts: Sequence[Fact]) -> dict[Fact, li
 
 def _rule_steps(store: Store, rule_ids: set[int]) -> dict[int, Step]:
     steps = {}
-    for rule_id, rule, confidence, weight in store.rows(
-        "SELECT rule_id, rule, if(verdict = 'untested', NULL, confidence), weight FROM kgsql.rules "
-        f"WHERE rule_id IN (SELECT unnest({sorted(rule_ids)}))"
+    for rule_id, rule, confidence, weight, certain, origin in store.rows(
+        "SELECT rule_id, rule, if(verdict = 'untested', NULL, confidence), weight, certain, origin "
+        f"FROM kgsql.rules WHERE rule_id IN (SELECT unnest({sorted(rule_ids)}))"
     ):
         figures = {"confidence": confidence, "weight": weight}
         notes = [f"{name} {value:.2f}" for name, value in figures.items() if value is not None]
+        if certain:
+            notes = ["certain", *["from the ontology"] * (origin == "ontology")]
         steps[rule_id] = Step("rule", ", ".join([f"rule {rule_id}", *notes]), rule=rule)
     return steps

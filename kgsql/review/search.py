@@ -43,7 +43,10 @@ class Search:
             "(SELECT head, relation, tail FROM kgsql_store.premise_facts "
             f"WHERE (head, relation, tail) <> {triple})"
         )
-        self.with_triple = f"({self.other_facts} UNION ALL VALUES {triple})"
+        self.with_triple = (
+            f"({self.other_facts} UNION ALL SELECT head, relation, tail "
+            f"FROM kgsql_store.certain_facts UNION ALL VALUES {triple})"
+        )
 
     def concluding_rules(self, first: Sequence[int] = ()) -> Candidates:
         return self._candidates(constraints=False, first=first)

@@ -16,7 +16,7 @@ from kgsql.graph.graph import Graph
 from kgsql.graph.regularities import Regularities
 from kgsql.graph.vocabulary import HAS_ROWS, ROWS, TRIPLE
 from kgsql.learning.formulas import FALSE, TRUE, Batch, derive
-from kgsql.scoring.logic import Logic, trust
+from kgsql.scoring.logic import Logic, Weight, trust
 from kgsql.settings import Settings
 from kgsql.store.database import Store
 
@@ -25,6 +25,7 @@ INSTANCES_FOR_A_CONCLUSION = 3  # Of each rule, the strongest.
 
 _FORMULAS = pl.Schema(
     {"rule": pl.Int64(), "premises": pl.List(pl.Int64), "conclusions": pl.List(pl.Int64)}
+    | {"absence": pl.Float64()}  # The truth of the weakest `not`.
 )
 
 
@@ -87,7 +88,10 @@ class Grounder:
         regularities: Regularities,
         atoms: Atoms,
         settings: Settings,
+        likely: pl.DataFrame,
     ) -> None:
+        """`not` goes by the `truth` of the `likely` facts, which are by id."""
+        self.likely = likely
         self.store, self.regularities, self.atoms, self.settings = (
             store,
             regularities,
@@ -104,7 +108,7 @@ class Grounder:
         for round in range(1, 10**9):
             old = np.pad(old, (0, len(atoms) - len(old)))
             new = (values >= LEAST_LIKELY) & ~old
-            if not new[TRUE + 1 :].any():
+            if not new[TRUE:].any():
                 break
             # What certain rules derive from sure facts is settled already.
             sure = atoms.fixed & (atoms.starts == 1)
@@ -122,7 +126,7 @@ class Grounder:
         constraints = self.rules.filter("is_constraint")
         parts = self._match(constraints, values, active & atoms.fixed, active & ~atoms.fixed)
         found.append(self._with_conclusions(parts, believe))
-        return Instances(self.rules, _padded(pl.concat(found)))
+        return _weakened(self.rules, pl.concat(found))
 
     def _match(
         self, rules: pl.DataFrame, values: Array, old: Array, new: Array
@@ -139,10 +143,15 @@ class Grounder:
             settled=(atoms.fixed & (atoms.starts > 0))[TRUE + 1 :],
         )
         used = frame.filter(pl.col("relation").is_in(rules["relations"].explode().implode()))
+        values_read = self.store.frame(
+            f"SELECT *, {TRUE} AS position, 1 AS truth, {old[TRUE]} AS old, {new[TRUE]} AS new, "
+            "true AS settled FROM kgsql_store.value_facts"
+        )
+        used = pl.concat([used, values_read.cast(used.schema)], how="diagonal")
         # The join carries a rule's position in place of its id.
         numbered = rules.select("shape", "relations", "constants", rule_id="rule")
         with (
-            self.store.using(kgsql_atoms=used, kgsql_logic=numbered),
+            self.store.using(kgsql_atoms=used, kgsql_logic=numbered, kgsql_likely=self.likely),
             written_join_order(self.store),
         ):
             parts = [
@@ -165,7 +174,9 @@ class Grounder:
         )
         found = found.sort(found.columns).with_row_index("formula")
         if "concluded" not in found.columns:
-            return found.select("rule", "premises", conclusions=pl.lit([], pl.List(pl.Int64)))
+            return found.with_columns(conclusions=pl.lit([], pl.List(pl.Int64))).select(
+                _FORMULAS.names()
+            )
         concluded = found.select("formula", "concluded").explode("concluded").drop_nulls()
         concluded = self.vocabulary.to_rows(concluded.unnest("concluded")).filter(HAS_ROWS)
         keys = self.graph.keys_of(concluded)
@@ -193,6 +204,22 @@ class Grounder:
         )
 
 
+def _weakened(rules: pl.DataFrame, formulas: pl.DataFrame) -> Instances:
+    """A `not` that may fail is a premise that nothing moves. So it caps its instance's strength."""
+    formulas = formulas.with_columns(pl.col("absence").round(3))
+    weaker = (
+        formulas.filter(pl.col("absence") < 1).select("rule", "absence").unique().sort(pl.all())
+    )
+    variants = rules[weaker["rule"]].with_columns(
+        strength=pl.min_horizontal("strength", weaker["absence"]),
+        weight=pl.col("weight").clip(upper_bound=Weight.CONSTRAINT.value),
+    )
+    numbered = weaker.with_row_index("variant", len(rules))
+    formulas = formulas.join(numbered, ["rule", "absence"], "left", maintain_order="left")
+    formulas = formulas.with_columns(rule=pl.coalesce("variant", "rule"))
+    return Instances(pl.concat([rules, variants]), _padded(formulas))
+
+
 def _offered(instances: Instances, atoms: Atoms) -> Array:
     """The most that the rules may give each atom. One of several conclusions may get it all."""
     values = instances.forward(atoms.starts, np.where(atoms.fixed, atoms.starts, 1))
@@ -212,15 +239,19 @@ def _instances_sql(shape: Shape) -> str:
         selects.append(_instance_select(join))
     matches = " UNION ALL ".join(selects)
     if not rule.conclusions:
-        return f"SELECT rule, premises FROM ({matches}) WHERE spare < 1"
+        return f"SELECT rule, premises, absence FROM ({matches}) WHERE spare < absence"
     ends = ", ".join(f"{end}{n}" for n in range(len(rule.conclusions)) for end in TRIPLE)
     concluded = ", ".join(
         "{" + ", ".join(f"'{end}': {end}{n}" for end in TRIPLE) + "}"
         for n in range(len(rule.conclusions))
     )
+    strongest = (
+        "arg_max({'premises': premises, 'absence': absence}, "
+        f"(least(weakest, absence), premises), {INSTANCES_FOR_A_CONCLUSION})"
+    )
     return (
-        f"SELECT rule, unnest(arg_max(premises, (weakest, premises), {INSTANCES_FOR_A_CONCLUSION}))"
-        f" AS premises, [{concluded}] AS concluded FROM ({matches}) GROUP BY rule, {ends}"
+        f"SELECT rule, unnest({strongest}, recursive := true), [{concluded}] AS concluded "
+        f"FROM ({matches}) GROUP BY rule, {ends}"
     )
 
 
@@ -235,6 +266,7 @@ def _instance_select(join: Join) -> str:
         else f"[{', '.join(f'{a}.position' for a in aliases)}] AS premises",
         f"least({', '.join(f'{a}.truth' for a in aliases)}, 1) AS weakest",
         f"{' + '.join(f'(1 - {a}.truth)' for a in aliases)} AS spare",
+        f"{join.absence('kgsql_likely')} AS absence",
     ]
     for n, atom in enumerate(rule.conclusions):
         triple = join.triple(atom)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -26,6 +27,7 @@ from kgsql.settings import Settings
 from kgsql.store.database import Store
 
 PASSES = 5  # A premise that one pass lowers lends less in the next.
+MOST_STRATA = 8
 LEAST_MOVE = 1e-6
 
 # What moved a triple from its belief, in order, with the `probability` that each left.
@@ -57,6 +59,36 @@ def joint_step(
     columns for the further triples that rules conclude, which otherwise start at 0. Without a
     store, no rule is grounded.
     """
+    graph = regularities.graph
+    step = partial(_pass, beliefs, regularities, logic, store, believe, settings or Settings())
+    negated = graph.vocabulary.relation_rows(logic.negated_relations)
+
+    def likely(triples: pl.DataFrame) -> pl.DataFrame:
+        truths = triples.select(*ROWS, truth=pl.col("probability").cast(pl.Float32).round(3))
+        facts = pl.concat([graph.facts, truths.filter(pl.col("truth") > 0)])
+        return graph.vocabulary.to_ids(
+            facts.filter(pl.col("relation_row").is_in(negated)).sort(ROWS)
+        )
+
+    # Each pass settles one more stratum, since `not` reads what the last one left.
+    before = likely(beliefs)
+    for _ in range(1 + min(len(negated), MOST_STRATA)):
+        solution, rules = step(before)
+        if (after := likely(solution.triples)).equals(before):
+            break
+        before = after
+    return solution, rules
+
+
+def _pass(
+    beliefs: pl.DataFrame,
+    regularities: Regularities,
+    logic: Logic,
+    store: Store | None,
+    believe: Callable[[pl.DataFrame], pl.DataFrame] | None,
+    settings: Settings,
+    likely: pl.DataFrame,
+) -> tuple[Solution, pl.DataFrame]:
     graph, vocabulary = regularities.graph, regularities.graph.vocabulary
     false = certain = graph.facts.clear().with_columns(rule_id=0)
     if store:
@@ -79,7 +111,7 @@ def joint_step(
         used = vocabulary.relation_rows(logic.rules["relations"].explode())
         settled = pl.concat([true, false.select(true.columns)])
         atoms = Atoms.of(graph, settled.filter(pl.col("relation_row").is_in(used)), frames[0])
-        grounder = Grounder(store, logic, regularities, atoms, settings or Settings())
+        grounder = Grounder(store, logic, regularities, atoms, settings, likely)
         instances = grounder.ground(believe_and_keep)
     taken = Graph(vocabulary, true) if len(certain) else graph
     solved = _Field(atoms, instances, logic, regularities, taken)
@@ -242,7 +274,11 @@ class _Field:
         cause = pl.when("false").then(pl.lit("false")).otherwise("cause")
         return (
             cases.join(causes.select(*ROWS, "cause"), ROWS, "left")
-            .group_by("rule_id", "strength")
-            .agg(conclusions=pl.len(), lowered=cause.filter("lowered").drop_nulls())
+            .group_by("rule_id")
+            .agg(
+                pl.col("strength").max(),
+                conclusions=pl.len(),
+                lowered=cause.filter("lowered").drop_nulls(),
+            )
             .sort("rule_id")
         )

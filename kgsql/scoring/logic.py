@@ -83,6 +83,13 @@ class Logic:
         return Logic(rules, [RoomLimits.of(regularities), *rooms])
 
     @property
+    def negated_relations(self) -> Array:
+        """The id under each `not`."""
+        rules = self.rules["shape", "relations"].rows() if len(self.rules) else []
+        negated = (ids[len(Shape.parse(shape).rule.atoms) :] for shape, ids in rules)
+        return np.fromiter(itertools.chain.from_iterable(negated), np.int32)
+
+    @property
     def has_constraints(self) -> bool:
         return bool(len(self.rules) and (self.rules["is_constraint"] | self.rules["certain"]).any())
 

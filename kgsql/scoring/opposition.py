@@ -40,7 +40,9 @@ def oppositions(
             "SEMI JOIN kgsql_store.known_false USING (head, relation, tail) WHERE rule_id > 0"
         ]
         for join, own, others in _joins(rules.filter("is_constraint"), "standing"):
-            room = " + ".join(["0", *(f"(1 - {alias}.truth)" for alias in others)])
+            room = " + ".join(
+                [f"1 - {join.absence('standing')}", *(f"(1 - {alias}.truth)" for alias in others)]
+            )
             selects.append(join.select(f"{own}.origin, rule.rule_id, {room}"))
         found = _run(store, selects, rules, reached).group_by("origin", "rule_id").min()
     return found.join(rules.select("rule_id", "strength"), "rule_id")
@@ -58,6 +60,7 @@ def _joins(rules: pl.DataFrame, others_table: str) -> Iterator[tuple[Join, str, 
 def _run(store: Store, selects: list[str], rules: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     with store.using(kgsql_logic=rules, kgsql_new=new):
         return store.frame(
-            "WITH standing AS MATERIALIZED (FROM kgsql_store.known UNION ALL FROM kgsql_likely) "
+            "WITH standing AS MATERIALIZED "
+            "(FROM kgsql_store.premise_facts UNION ALL FROM kgsql_likely) "
             + " UNION ALL ".join(selects)
         )

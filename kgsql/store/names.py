@@ -12,6 +12,13 @@ NAMES_LISTED = 10
 NAME_WIDTH = 60
 SUGGESTIONS = 3
 LEAST_SIMILARITY = 0.8  # Jaro-Winkler
+_NAMED = {
+    "relations": "kgsql.relations",
+    # A class may be in no fact until an ontology's rules have run.
+    "entities": "(SELECT name, label FROM kgsql.entities UNION SELECT name, label FROM "
+    "kgsql_store.named_entities WHERE id IN (SELECT unnest(constants) FROM kgsql_store.rules "
+    "WHERE certain))",
+}
 _LOCAL_NAME = r"regexp_replace({}, '^<?\w+://.*[/#]([^/#>]+)>?$', '\1')"
 
 
@@ -53,7 +60,7 @@ def full_names(
     rows = f"""from_json({_literal(json.dumps(typed))}, '[{{"short": "TEXT", "iri": "TEXT"}}]')"""
     steps = (
         f"WITH typed AS (SELECT unnest({rows}, recursive := true)), "
-        f"names AS MATERIALIZED (SELECT name FROM kgsql.{table})\n"
+        f"names AS MATERIALIZED (SELECT name FROM {_NAMED[table]})\n"
     )
     found = {}
     if spelt_out := [text for text in texts if expanded(text, declared) != text]:
@@ -76,7 +83,7 @@ def _literal(text: str) -> str:
 
 
 def _resolve(store: Store, text: str, kind: str, table: str) -> str:
-    view, literal = f"kgsql.{table}", _literal(text)
+    view, literal = _NAMED[table], _literal(text)
     if store.value(f"SELECT count(*) FROM {view} WHERE name = {literal}"):
         return text
     labelled = store.rows(f"SELECT name FROM {view} WHERE label = {literal} ORDER BY name")
@@ -93,7 +100,11 @@ def _resolve(store: Store, text: str, kind: str, table: str) -> str:
             store, f"'{shorten(text)}' is the label of", [name for (name,) in labelled]
         )
     alike = _suggest(store, _literal(expanded(text, prefixes_of(store))), view)
-    remedy = f"Did you mean {' or '.join(alike)}?" if alike else f"The view {view} lists them all."
+    remedy = (
+        f"Did you mean {' or '.join(alike)}?"
+        if alike
+        else f"The view kgsql.{table} lists them all."
+    )
     raise KgsqlError(f"The graph has no {kind} '{_told_apart(store, [text])[0]}'. {remedy}")
 
 
