@@ -105,7 +105,7 @@ class HoldOut:
             store.set_meta("digest:train", "without the hold-out")
             if mined:
                 miner.mine(store, settings, deadline=deadline)
-            user_rules.keep_figures_current(store)
+            user_rules.keep_statistics_current(store)
             _ground(store, settings)
             return Snapshot.of(store, whole.graph.vocabulary, whole.inputs)
 

@@ -107,7 +107,7 @@ def bar_unlikely_facts(store: Store, program: Program, settings: Settings, truth
 
 
 def summary(store: Store, engine: Engine, settings: Settings) -> dict[str, Any]:
-    """What each round found, and whether it is `unfinished` for `given` or `measured` rules."""
+    """What each round found, and whether it is `unfinished` for `user` or `measured` rules."""
     rounds = engine.frame(
         """
         SELECT round, coalesce(formulas, 0) AS formulas, coalesce(derived, 0) AS derived
@@ -124,7 +124,7 @@ def summary(store: Store, engine: Engine, settings: Settings) -> dict[str, Any]:
     unfinished = None
     if rounds.filter(round=settings.rounds)["derived"].sum():
         if _user_rules_derive_more(store, engine, settings):
-            unfinished = "given"
+            unfinished = "user"
         elif measured:
             unfinished = "measured"
     return {

@@ -54,7 +54,10 @@ class Reasoner:
             Assumptions.read(store, settings, vocabulary),
         )
         conclusions = vocabulary.select(
-            store, "SELECT * EXCLUDE (truth) FROM kgsql_store.derived_truths"
+            store,
+            # A certain fact needs no belief, and there may be millions.
+            "SELECT * EXCLUDE (truth) FROM kgsql_store.derived_truths "
+            "ANTI JOIN kgsql_store.certain_facts USING (head, relation, tail)",
         )
         regularities = Regularities(graph, assumptions.rooms, assumptions.any_kind)
         rules = RuleIndex(graph, evidence_rules(store), conclusions)

@@ -27,7 +27,7 @@ WELL_KNOWN = {
 }
 
 PREFIXED_NAME = re.compile(r"(?:[^\W\d_][\w-]*)?:\w(?:[\w.-]*\w)?")
-_IRI_IN_TEXT = re.compile(r'(["<])(\w+:[^\s"<>]+)[">]|\b\w+://[^\s"<>]+')
+_IRI_IN_TEXT = re.compile(r'(["<])(\w+:[^\s"<>]+)[">]|\b\w+://(?:(?!\(\w+://)[^\s"<>])+')
 
 
 def expanded(name: str, prefixes: Mapping[str, str]) -> str:

@@ -19,7 +19,7 @@ def mine(database: Database, settings: Settings, deadline: Deadline = NEVER) -> 
     started, deadline = time.monotonic(), deadline.part(1)
     with database.write() as store:
         miner.mine(store, settings, deadline=deadline)
-        _measure_given_rules(store)
+        _measure_user_rules(store)
         record_mining(store, settings, started, cut_short=deadline.missed)
 
 
@@ -34,7 +34,7 @@ def record_mining(store: Store, settings: Settings, started: float, **detail: An
             f"{grounded:,} to ground and {rules - grounded:,} as evidence."
         )
     else:
-        log.info("Mining is off, so only given rules are used.")
+        log.info("Mining is off, so only your own rules are used.")
 
 
 def mines_first(store: Store, settings: Settings) -> bool:
@@ -59,7 +59,7 @@ def ground(database: Database, settings: Settings, truths: Truths | None = None)
     while True:
         try:
             with database.write() as store:
-                _measure_given_rules(store, quiet=bool(excess))
+                _measure_user_rules(store, quiet=bool(excess))
                 catalog.assign_roles(store, "true")  # A rule that was demoted may fit now.
                 catalog.demote(store, demoted)
                 if excess:
@@ -73,8 +73,8 @@ def ground(database: Database, settings: Settings, truths: Truths | None = None)
             return detail
 
 
-def _measure_given_rules(store: Store, quiet: bool = False) -> None:
-    if user_rules.keep_figures_current(store) and not quiet:
+def _measure_user_rules(store: Store, quiet: bool = False) -> None:
+    if user_rules.keep_statistics_current(store) and not quiet:
         lint.report_stored(store)
 
 
@@ -93,7 +93,7 @@ def report_grounding(detail: dict[str, Any], settings: Settings, seconds: float)
         f"{detail['formulas']:,} formulas and {detail['derived_facts']:,} derived facts."
     )
     ended = f"Grounding stopped after round {settings.rounds}"
-    if detail["unfinished"] == "given":
+    if detail["unfinished"] == "user":
         log.warning("%s, before the fixed point: your rules derive more. Raise --rounds.", ended)
     elif detail["unfinished"] == "measured":
         log.info("%s, in which mined rules still derived facts.", ended)

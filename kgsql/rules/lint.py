@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from kgsql.errors import KgsqlError
+from kgsql.logic.prefixes import abbreviated_text
 from kgsql.logic.printer import print_rule
 from kgsql.logic.text import shorten
 from kgsql.logic.tree import Statement, Variable
 from kgsql.progress import log
 from kgsql.rules.kinds import ONTOLOGY, USER_RULE
 from kgsql.store.database import Store, quote_text
+from kgsql.store.names import prefixes_of
 
 WARNINGS_OF_A_KIND = 5
 RULE_WIDTH = 200
@@ -30,9 +32,13 @@ def report(store: Store, rules: Mapping[int, Statement], of_ontology: bool = Fal
     An ontology describes more than any graph holds, so only its broken constraints are news.
     """
 
+    prefixes = prefixes_of(store)
+
     def placed(findings: list[tuple[int, str]]) -> list[str]:
         found = [(rules[rule_id], finding) for rule_id, finding in findings if rule_id in rules]
-        return [f"{rule.place}: {finding}\n    {_quoted(rule)}" for rule, finding in found]
+        return [
+            f"{rule.place}: {finding}\n    {_quoted(rule, prefixes)}" for rule, finding in found
+        ]
 
     if not of_ontology and store.value("SELECT count(*) FROM (FROM kgsql_store.known LIMIT 1)"):
         warn_of(_misspelt_relations(store, rules.values()), "relations look misspelt")
@@ -59,8 +65,8 @@ def warn_of(findings: Sequence[str], rest: str) -> None:
         log.warning("In all, %s %s.", f"{len(findings):,}", rest)
 
 
-def _quoted(statement: Statement) -> str:
-    return shorten(print_rule(statement.rule), RULE_WIDTH)
+def _quoted(statement: Statement, prefixes: Mapping[str, str]) -> str:
+    return shorten(abbreviated_text(print_rule(statement.rule), prefixes), RULE_WIDTH)
 
 
 def _unquoted_constants(
@@ -80,7 +86,7 @@ def _unquoted_constants(
     entities = set(store.rows(f"SELECT name FROM kgsql_store.entities WHERE name IN ({names})"))
     return [
         f"{statement.place}: {name} is read as a variable, but it is also an entity.\n"
-        f"    {_quoted(statement)}\n"
+        f"    {_quoted(statement, prefixes_of(store))}\n"
         f'Write "{name}" in quotes for the entity, or _ for any entity.'
         for name, statement in used_once.items()
         if (name,) in entities
@@ -90,7 +96,8 @@ def _unquoted_constants(
 def _misspelt_relations(store: Store, statements: Iterable[Statement]) -> list[str]:
     with_facts = store.rows(
         "SELECT name FROM kgsql_store.relations "
-        "WHERE id IN (SELECT relation FROM kgsql_store.premise_facts) ORDER BY name"
+        "WHERE id IN (SELECT relation FROM kgsql_store.premise_facts UNION "
+        f"SELECT unnest(relations) FROM kgsql_store.rules WHERE {ONTOLOGY}) ORDER BY name"
     )
     spellings = {name.casefold(): name for (name,) in with_facts}
     places: dict[str, str] = {}

@@ -13,7 +13,7 @@ from kgsql.store.digests import digest_of
 from kgsql.store.names import resolve_relation
 
 
-def figures_are_current(store: Store) -> bool:
+def statistics_are_current(store: Store) -> bool:
     """Whether the user rules were measured on the facts that are known now."""
     return store.meta("digest:measured") == digest_of(store, "train")
 

@@ -13,7 +13,7 @@ from kgsql.logic.tree import Statement
 from kgsql.rules import catalog, lint
 from kgsql.rules.catalog import IDS, RuleBatch
 from kgsql.rules.kinds import MEASURED_ORIGINS, MINED
-from kgsql.rules.listing import figures_are_current, with_ids
+from kgsql.rules.listing import statistics_are_current, with_ids
 from kgsql.rules.names import with_full_names
 from kgsql.rules.statistics import STATISTICS, measure, relation_sizes, with_ratios
 from kgsql.rules.values import prepare_values
@@ -74,28 +74,28 @@ def drop(store: Store, rule_ids: Sequence[int]) -> None:
     catalog.record_digest(store)
 
 
-def keep_figures_current(store: Store) -> bool:
+def keep_statistics_current(store: Store) -> bool:
     """Measure the user rules again if the known facts have changed, and say whether they have."""
-    if figures_are_current(store):
+    if statistics_are_current(store):
         return False
     remeasure(store, "true")
     return True
 
 
-def accept_figures(store: Store) -> None:
+def accept_statistics(store: Store) -> None:
     """Take the user rules' statistics to be those of the facts that are known now."""
     store.set_meta("digest:measured", digest_of(store, "train"))
 
 
 def remeasure(store: Store, where: str, engine: Engine | None = None) -> None:
     """Count the statistics of the user rules. `engine` holds the facts, if the store does not."""
-    if not figures_are_current(store):
+    if not statistics_are_current(store):
         where = "true"
     where = f"NOT {MINED} AND {where}"
     rules = store.frame(
         f"SELECT rule_id, shape, relations, constants FROM kgsql_store.rules WHERE {where}"
     )
-    accept_figures(store)
+    accept_statistics(store)
     if rules.is_empty():
         return
     prepare_values(store)

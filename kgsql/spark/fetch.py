@@ -48,7 +48,7 @@ def fetch(database: Database, folder: Path) -> dict[str, Any]:
         prepare_values(store)
         with written_join_order(store):
             record_violations(store)
-        user_rules.accept_figures(store)
+        user_rules.accept_statistics(store)
         settings = stages.load_settings(store).changed(manifest["settings"])
         if (mining := stages.detail_of(store, "mine")).get("spark_facts") == manifest["facts"]:
             stages.record(store, "mine", settings, started, mining)

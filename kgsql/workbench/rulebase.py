@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from kgsql.errors import KgsqlError
 from kgsql.progress import log
 from kgsql.review import EXAMPLES_SHOWN, check_top
+from kgsql.rules.kinds import MINED
 from kgsql.spark import ENGINES
 from kgsql.store import stages
 from kgsql.store.database import Store
@@ -47,7 +48,7 @@ def mine(
     else:
         symbolic.mine(bench.database, changed_settings(bench.database, settings))
     with bench.database.read() as store:
-        return listing.listed(store, "origin = 'mined'")
+        return listing.listed(store, MINED)
 
 
 def ground(
@@ -136,7 +137,7 @@ def rules(
     if top is not None:
         check_top(top)
     with bench.database.read() as store:
-        _warn_of_old_figures(store)
+        _warn_of_old_statistics(store)
         where = listing.with_traits(
             store, origin=origin, relation=relation, grounded=grounded, verdict=verdict
         )
@@ -149,7 +150,7 @@ def show_rule(bench: Workbench, rule_id: int, *, top: int = EXAMPLES_SHOWN) -> p
 
     check_top(top)
     with bench.database.read() as store:
-        _warn_of_old_figures(store)
+        _warn_of_old_statistics(store)
         rule = listing.listed(store, listing.with_ids(store, [rule_id]))
         found = examples.examples(store, rule_id, top)
     return rule.with_columns(examples=found.to_struct().implode())
@@ -185,17 +186,16 @@ def _derived_truths(bench: Workbench) -> Truths | None:
     return stored_truths(bench.database)
 
 
-def _warn_of_old_figures(store: Store) -> None:
-    from kgsql.rules.listing import figures_are_current
+def _warn_of_old_statistics(store: Store) -> None:
+    from kgsql.rules.listing import statistics_are_current
 
-    given = store.value("SELECT count(*) FROM kgsql_store.rules WHERE origin <> 'mined'")
+    added = store.value(f"SELECT count(*) FROM kgsql_store.rules WHERE NOT {MINED}")
     mined = stages.detail_of(store, "mine").get("rules")
-    if (given and not figures_are_current(store)) or (
+    if (added and not statistics_are_current(store)) or (
         mined and stages.states(store)["mine"] == "stale"
     ):
         log.warning(
-            "The facts have changed since these rules were measured. Update the figures with "
-            "`kgsql %s`.",
+            "The facts have changed since these rules were measured. Update them with `kgsql %s`.",
             "mine" if mined else "ground",
         )
 

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from kgsql.cli.output import format_table, print_rows
 
+from kgsql.logic.prefixes import abbreviated_text
 from kgsql.review.wording import labelled_rule
 
 
@@ -22,6 +23,12 @@ def test_numbers_are_rounded_and_aligned_and_wide_characters_take_two_cells():
 def test_names_are_neither_markup_nor_escapes():
     names = ["[red]x[/red]", "\x1b[2J", "a\nb", "\x9b0m", "a\rb"]
     assert table({"name": names}) == ["[red]x[/red]", r"\x1b[2J", r"a\nb", r"\x9b0m", r"a\rb"]
+
+
+def test_iris_print_by_their_prefixes_in_atoms_and_rules():
+    text = 'http://e.org/r(http://e.org/a, "1"^^<http://e.org/t>) :- "http://e.org/(c)"'
+    short = 'e:r(e:a, "1"^^e:t) :- "e:(c)"'
+    assert abbreviated_text(text, {"e": "http://e.org/"}) == short
 
 
 def test_atoms_read_as_in_a_rule():
