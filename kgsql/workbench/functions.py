@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
+from kgsql.errors import KgsqlError
 from kgsql.store.database import Database, quote_identifier
 from kgsql.workbench.answers import warm_answerer
 
@@ -21,41 +22,68 @@ if TYPE_CHECKING:
     from kgsql.inference.answers import Answerer
     from kgsql.workbench import Workbench
 
-NAMES = ("probability", "best_answer")
-LACKS_A_FUNCTION = re.compile(rf"Function with name \"?({'|'.join(NAMES)})\"? does not exist", re.I)
+TYPES = {"probability": "DOUBLE", "best_answer": "VARCHAR"}
+MOST_ROWS_REHEARSED = 200_000
+LACKS_A_FUNCTION = re.compile(rf"Function with name \"?({'|'.join(TYPES)})\"? does not exist", re.I)
 
 
 class ModelFunctions:
-    """DuckDB calls each with some thousand rows at a time, from any of its threads."""
+    """DuckDB calls each with 2,048 rows at a time, from any of its threads."""
 
     def __init__(self, answerer: Callable[[], Answerer]) -> None:
         self.answerer, self._lock = answerer, threading.Lock()
+        self._noted: dict[str, list[pl.DataFrame]] | None = None
+        self._answered: dict[str, pl.DataFrame] = {}
 
     def register(self, connection: duckdb.DuckDBPyConnection) -> None:
+        call = self._call
         # Without annotations the arguments may have any type, as keys do.
-        functions: dict[str, tuple[Any, str]] = {
-            "probability": (
-                lambda head, relation, tail: self._probability(head, relation, tail),
-                "DOUBLE",
-            ),
-            "best_answer": (lambda head, relation: self._best_answer(head, relation), "VARCHAR"),
+        functions: dict[str, Any] = {
+            "probability": lambda h, r, t: call("probability", head=h, relation=r, tail=t),
+            "best_answer": lambda h, r: call("best_answer", head=h, relation=r),
         }
-        for name, (function, returned) in functions.items():
+        for name, function in functions.items():
             options: dict[str, Any] = {"type": "arrow", "null_handling": "special"}
-            connection.create_function(name, function, None, duckdb.dtype(returned), **options)
+            connection.create_function(name, function, None, duckdb.dtype(TYPES[name]), **options)
 
-    def _probability(self, head: pa.Array, relation: pa.Array, tail: pa.Array) -> pa.Array:
-        from kgsql.inference.queries import probabilities
+    def rehearse(self, run: Callable[[], object]) -> None:
+        """Run a query once only to note what it asks, and answer all that together.
 
+        The model pays for each relation in a batch, so one large batch is several times faster.
+        """
+        import polars as pl
+
+        noted: dict[str, list[pl.DataFrame]] = {}
+        self._noted = noted
+        with suppress(KgsqlError):  # The real run reports any mistake.
+            run()
+        self._noted = None
+        for name, batches in noted.items():
+            self._answered[name] = self._answer(name, pl.concat(batches).unique())
+
+    def _call(self, name: str, **cells: pa.Array) -> pa.Array:
+        import polars as pl
+
+        asked = pl.DataFrame({key: pl.Series(cell).cast(pl.String) for key, cell in cells.items()})
         with self._lock:
-            triples = _names(head=head, relation=relation, tail=tail)
-            return probabilities(self.answerer(), triples).to_arrow()
+            if self._noted is not None:
+                self._noted.setdefault(name, []).append(asked)
+                if sum(map(len, self._noted[name])) > MOST_ROWS_REHEARSED:
+                    raise KgsqlError("The rehearsal has heard enough.")
+                return pl.repeat(None, len(asked), dtype=pl.Float64, eager=True).to_arrow()
+            answers = self._answered.get(name)
+            if answers is None or len(asked.join(answers, list(cells), "anti", nulls_equal=True)):
+                answers = self._answer(name, asked.unique())
+            joined = asked.join(
+                answers, list(cells), "left", nulls_equal=True, maintain_order="left"
+            )
+            return joined["answer"].to_arrow()
 
-    def _best_answer(self, head: pa.Array, relation: pa.Array) -> pa.Array:
-        from kgsql.inference.queries import best_answers
+    def _answer(self, name: str, asked: pl.DataFrame) -> pl.DataFrame:
+        from kgsql.inference.queries import best_answers, probabilities
 
-        with self._lock:
-            return best_answers(self.answerer(), _names(head=head, relation=relation)).to_arrow()
+        ask = probabilities if name == "probability" else best_answers
+        return asked.with_columns(answer=ask(self.answerer(), asked))
 
 
 def offer_functions(bench: Workbench, connection: duckdb.DuckDBPyConnection) -> None:
@@ -73,13 +101,16 @@ def offer_functions(bench: Workbench, connection: duckdb.DuckDBPyConnection) -> 
 
 
 @contextmanager
-def with_functions(answerer: Answerer, connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
+def with_functions(
+    answerer: Answerer, connection: duckdb.DuckDBPyConnection
+) -> Iterator[ModelFunctions]:
     """For the length of the block."""
     with _cursor(connection) as cursor, answerer.database.through(cursor), ExitStack() as stack:
-        ModelFunctions(lambda: answerer).register(connection)
-        for name in NAMES:
+        functions = ModelFunctions(lambda: answerer)
+        functions.register(connection)
+        for name in TYPES:
             stack.callback(connection.remove_function, name)
-        yield
+        yield functions
 
 
 def _cursor(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
@@ -87,9 +118,3 @@ def _cursor(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
     cursor = connection.cursor()
     ((catalog,),) = connection.sql("SELECT current_database()").fetchall()
     return cursor.execute(f"USE {quote_identifier(catalog)}")
-
-
-def _names(**columns: pa.Array) -> pl.DataFrame:
-    import polars as pl
-
-    return pl.DataFrame({name: pl.Series(cells).cast(pl.String) for name, cells in columns.items()})

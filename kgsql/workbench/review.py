@@ -33,8 +33,11 @@ def sql(bench: Workbench, query: str, write: bool = False) -> pl.DataFrame:
     answerer = warm_answerer(bench)  # Only now, since loading the model takes seconds.
     with (
         bench.database.open(read_only=not write) as store,
-        with_functions(answerer, store.connection),
+        with_functions(answerer, store.connection) as functions,
     ):
+        stops_early = "limit" in query.lower() and "order" not in query.lower()
+        if not (write or stops_early):
+            functions.rehearse(lambda: run_query(store, query, write=False))
         return run_query(store, query, write=write)
 
 
