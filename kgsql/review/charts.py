@@ -82,7 +82,9 @@ def calibration(axes: Axes, rows: pl.DataFrame) -> None:
     axes.plot([0, 1], [0, 1], color="#9aa4b0", linestyle="--", label="perfect")
     for (split,), bins in rows.sort("split", "bin").group_by("split", maintain_order=True):
         (points,) = axes.plot(bins["probability"], bins["share_true"], "o", label=split)
-        for stated, share, facts in bins.select("probability", "share_true", "facts").iter_rows():
+        for stated, share, facts in bins.select(
+            "probability", "share_true", "held_out"
+        ).iter_rows():
             low, high = wilson_interval(share, facts)
             axes.vlines(stated, low, high, color=points.get_color(), alpha=0.4)
             count = f"{facts:,}" if facts < 10_000 else f"{facts // 1000:,}k"

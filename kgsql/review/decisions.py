@@ -38,14 +38,14 @@ def in_hand(store: Store, select: str) -> Iterator[int]:
 def decide(store: Store, reviewer: str, request: str | None = None) -> int:
     """Decide the facts in hand, and return the batch."""
     batch = decisions.log_decisions(store, f"FROM {DECIDED}", reviewer, request)
-    resolve_decided(store, IN_HAND)
+    _settle(store, undoing=False)
     return batch
 
 
 def undo_in_hand(store: Store, reviewer: str) -> None:
     """Take back every decision on the facts in hand."""
     decisions.log_undo(store, IN_HAND, reviewer)
-    resolve_decided(store, IN_HAND, may_be_held_out=True)
+    _settle(store, undoing=True)
 
 
 def undo_batch(store: Store, batch: int, reviewer: str) -> None:
@@ -53,7 +53,24 @@ def undo_batch(store: Store, batch: int, reviewer: str) -> None:
     which = f"batch = {batch:d}"
     with in_hand(store, f"FROM kgsql_store.decisions WHERE {which}"):
         decisions.log_undo(store, which, reviewer)
-        resolve_decided(store, IN_HAND, may_be_held_out=True)
+        _settle(store, undoing=True)
+
+
+def _settle(store: Store, undoing: bool) -> None:
+    """The first two entities that are joined bring the rules of equality with them."""
+    joins = store.rows(
+        f"FROM kgsql_store.relations WHERE name = '{SAME_AS}' "
+        f"AND id IN (SELECT relation FROM {DECIDED})"
+    )
+    if not joins:
+        resolve_decided(store, IN_HAND, may_be_held_out=undoing)
+        return
+    from kgsql.rules.ontology.upkeep import accepted_synonyms, follow_axioms
+
+    had_synonyms = accepted_synonyms(store)
+    resolve_decided(store, IN_HAND, may_be_held_out=undoing)
+    if accepted_synonyms(store) != had_synonyms:
+        follow_axioms(store)
 
 
 def last_batch(store: Store, reviewer: str) -> int | None:

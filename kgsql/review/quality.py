@@ -48,13 +48,14 @@ def _best_and_worst(relations: list[dict[str, Any]]) -> list[str]:
 
 def _near_certain(bins: pl.DataFrame) -> list[str]:
     top = bins.filter(pl.col("probability") >= NEAR_CERTAIN)
-    facts = int(top["facts"].sum())
+    facts = int(top["held_out"].sum())
     if not facts:
         return []
-    share = float((top["share_true"] * top["facts"]).sum()) / facts
+    share = float((top["share_true"] * top["facts"]).sum()) / float(top["facts"].sum())
     return [
         f"Of the facts that it rated at {percent(NEAR_CERTAIN)} or more, about "
-        f"{min(share, 0.99):.0%} were true. That is an estimate, from {plural(facts, 'fact')}."
+        f"{min(share, 0.99):.0%} were true. "
+        f"That is an estimate, from {plural(facts, 'hidden fact')}."
     ]
 
 

@@ -34,8 +34,6 @@ def render_report(store: Store, title: str, top: int) -> str:
     split = "test" if "test" in metrics["split"] else "valid"
     metrics = metrics.filter(split=split)
     bins = store.frame(f"FROM kgsql.calibration WHERE {_LAST_RUN}")
-    if "held_out" in bins.columns:  # `facts` counts candidates, most of them never seen.
-        bins = bins.with_columns(facts="held_out")
     relations = store.frame(read_sql("review/relations"), split=split).to_dicts()
     return render(
         "report.html",
@@ -77,7 +75,7 @@ def _suspects(store: Store, top: int) -> list[Card]:
             chance=row["suspicion"],
             source=row["source"],
             replacement=row["suggested_tail"],
-            replacement_chance=row.get("suggested_probability"),
+            replacement_chance=row["suggested_probability"],
         )
         for row in rows.iter_rows(named=True)
     ]

@@ -12,9 +12,10 @@ from scipy import sparse
 
 from kgsql.graph.arrays import Array, find
 
-# How far an effect may be from 0 before any review: that of all facts, of a relation, of its
-# questions with or without an answer, of the best rule, and of each further rule.
-SPREADS = np.array([0.8, 0.3, 0.5, 1.2, 0.6, 0.6, 0.6])
+# How far an effect may be from 0 before any review: that of all facts, their slope, that of a
+# relation, of its questions with or without an answer, of the best rule, and of each further rule.
+SPREADS = np.array([0.8, 0.7, 0.3, 0.5, 1.2, 0.6, 0.6, 0.6])
+SLOPE_FROM = 0.03  # The slope's effect grows with the logarithm of beliefs above this.
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,13 @@ class Corrections:
         from scipy.sparse.linalg import spsolve
 
         true, keys = labels["true"].to_numpy(), _groups(labels)
-        spreads = np.tile(SPREADS, (len(labels), 1))
+        spreads = _spreads(labels)
         # Someone who only accepts, or only rejects, has said nothing about the graph as a whole.
-        spreads[:, 0] *= 2 * true.std()
+        spreads[:, :2] *= 2 * true.std()
         groups, columns = np.unique(keys, return_inverse=True)
         rows = np.repeat(np.arange(len(labels)), len(SPREADS))
         design = sparse.csr_array(((spreads * (keys >= 0)).ravel(), (rows, columns.ravel())))
-        starts = np.log(-np.log1p(-labels["belief"].to_numpy().clip(0.005, 0.995)))
+        starts = _log_rates(labels)
         effects = np.zeros(len(groups))
         for _ in range(25):  # Newton's method, on a concave likelihood.
             rates = np.exp((starts + design @ effects).clip(-20, 4))
@@ -48,7 +49,7 @@ class Corrections:
             effects += step / max(1, abs(step).max())
             if abs(step).max() < 1e-6:
                 break
-        effects[groups == 0] *= 2 * true.std()
+        effects[groups <= 1] *= 2 * true.std()
         return Corrections(groups, effects)
 
     def __call__(self, beliefs: pl.DataFrame) -> Array:
@@ -58,9 +59,20 @@ class Corrections:
             return believed
         keys = _groups(beliefs)
         found, at = find(self.groups, keys)
-        effects = (self.effects[at] * (found & (keys >= 0))) @ SPREADS
+        effects = (self.effects[at] * (found & (keys >= 0)) * _spreads(beliefs)).sum(1)
         corrected = -np.expm1(np.exp(effects) * np.log1p(-believed))
         return np.where(effects == 0, believed, np.minimum(corrected, np.maximum(believed, 0.999)))
+
+
+def _log_rates(beliefs: pl.DataFrame) -> Array:
+    return np.log(-np.log1p(-beliefs["belief"].to_numpy().clip(0.005, 0.995)))
+
+
+def _spreads(beliefs: pl.DataFrame) -> Array:
+    """(triples, groups). Reviews may show that the likelier facts were underrated most."""
+    spreads = np.tile(SPREADS, (len(beliefs), 1))
+    spreads[:, 1] *= (_log_rates(beliefs) - np.log(SLOPE_FROM)).clip(min=0)
+    return spreads
 
 
 def _groups(beliefs: pl.DataFrame) -> Array:
@@ -69,4 +81,5 @@ def _groups(beliefs: pl.DataFrame) -> Array:
     rules = beliefs["rule_ids"].to_numpy().astype(np.int64).reshape(len(beliefs), 4)
     questions = 2 * relations + beliefs["answered"].to_numpy()
     of_rules = np.where(rules > 0, 3 << 32 | rules, -1)
-    return np.column_stack([0 * relations, 1 << 32 | relations, 2 << 32 | questions, of_rules])
+    of_all = np.tile([0, 1], (len(beliefs), 1))
+    return np.column_stack([of_all, 1 << 32 | relations, 2 << 32 | questions, of_rules])

@@ -45,7 +45,7 @@ def undo(bench: Workbench, *what: Any, by: str | None = None, **options: Any) ->
     from kgsql.review import decisions
 
     reviewer = reviewer_or_default(by)
-    with _writing(bench) as store:
+    with bench.database.write() as store:
         if what or options:
             with _in_hand(store, what, None, options):
                 decisions.undo_in_hand(store, reviewer)
@@ -68,25 +68,25 @@ def _decide(
     from kgsql.review.decisions import decide
 
     reviewer = reviewer_or_default(by)
-    with _writing(bench) as store, _in_hand(store, what, truth, options) as size:
+    with _keeping_the_model(bench) as store, _in_hand(store, what, truth, options) as size:
         if not size:
             log.warning("There are no rows, so nothing was decided.")
         return store.frame(_SHOWN.format(f"batch = {decide(store, reviewer)}" if size else "false"))
 
 
 @contextmanager
-def _writing(bench: Workbench) -> Iterator[Store]:
-    """A decision changes nothing that was learned, so a model in memory stays there."""
-    from kgsql.rules.ontology.upkeep import accepted_synonyms, follow_axioms
-
+def _keeping_the_model(bench: Workbench) -> Iterator[Store]:
+    """A decision changes nothing that was learned, so a model in memory only has to hear of it."""
     warm = bench.warm_model
-    current = warm is not None and warm[0] == bench.database.version()
+    warm = warm if warm and warm[0] == bench.database.version() else None
     with bench.database.write() as store:
-        had_synonyms = accepted_synonyms(store)
         yield store
-        if accepted_synonyms(store) != had_synonyms:
-            follow_axioms(store)
-    if warm and current:
+        if warm:
+            from kgsql.inference.settled import follow_decisions
+
+            bench.warm_model = None  # In case the commit fails.
+            follow_decisions(warm[1], store)
+    if warm:
         bench.warm_model = bench.database.version(), warm[1]
 
 

@@ -176,3 +176,13 @@ def test_local_names_do_for_iris(small):
     fact = tuple(f"http://example.org/{name}" for name in ("Ann", "knows", "Bob"))
     small.load(frame(fact))
     assert small.reject("Ann", "knows", "Bob").select(TRIPLE).rows() == [fact]
+
+
+def test_a_model_in_memory_stays_there_and_no_longer_gives_a_decided_answer(editable):
+    first, second, third = editable.predict("Lyon", "locatedIn", "?", top=3).select(TRIPLE).rows()
+    _, model = editable.warm_model
+    editable.accept(*first)
+    editable.reject(*second)
+    assert editable.predict("Lyon", "locatedIn", "?", top=1).select(TRIPLE).rows() == [third]
+    assert editable.score(frame(first, second))["status"].to_list() == ["known", "false"]
+    assert editable.warm_model[1] is model

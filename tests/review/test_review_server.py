@@ -214,3 +214,15 @@ def test_a_file_that_is_held_gives_an_answer_that_says_to_ask_again(page, editab
 def test_serving_needs_a_file():
     with pytest.raises(KgsqlError, match="needs a file"):
         Workbench(":memory:").serve()
+
+
+def test_the_teaching_queue_spreads_over_the_kinds_and_leaves_a_settled_one(page, editable):
+    """Half the facts are made near certain, and the rest a toss-up."""
+    made_up = "UPDATE kgsql_store.inferred_facts SET probability = if(rowid % 2 = 0, 0.999, 0.4)"
+    editable.sql(made_up, write=True)
+    stated = {row[:3]: row[3] for row in editable.sql(BEST).rows()}
+    first = page.cards("teaching").facts
+    assert sum(stated[fact] == 0.4 for fact in first) >= 6
+    assert len({fact[1] for fact in first}) >= 4
+    editable.reject(query=f"FROM ({BEST}) WHERE probability = 0.4 LIMIT 30")
+    assert sum(stated[fact] == 0.4 for fact in page.cards("teaching").facts) <= 2
