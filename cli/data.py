@@ -131,6 +131,7 @@ load_options = options(
     click.option(
         "--reviewed", is_flag=True, help="You have checked these facts, so they are never suspect."
     ),
+    click.option("--by", metavar="NAME", help="Who made that review.  [default: your login]"),
     click.option("--labels", is_flag=True, help="The rows are names and their display names."),
     click.option(
         "--labels-for",

@@ -21,6 +21,11 @@ ROWS_SHOWN = 20
 deciding_options = options(
     click.argument("what", nargs=-1, metavar="[HEAD RELATION [TAIL] | FILE]"),
     click.option(
+        "--cell",
+        metavar="[TABLE.]COLUMN",
+        help="Decide on a cell of this column. The arguments are then KEY [VALUE].",
+    ),
+    click.option(
         "--by", metavar="NAME", help="The reviewer.  [default: $KGSQL_REVIEWER, or your login]"
     ),
     reading_options,
@@ -39,6 +44,7 @@ def accept(bench: Workbench, **given: Any) -> None:
 
     \b
       kgsql accept "Ada Novak" citizenOf Peru
+      kgsql accept --cell airports.country 507 "United Kingdom"
       kgsql accept --query "FROM inferred_facts WHERE probability > 0.99"
     """
     _run(bench.accept, "Accepted %s.", **given)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from kgsql.review import REASONS_SHOWN
 from kgsql.review.audit import suspect_reasons
@@ -24,10 +24,13 @@ class Card:
     replacement_chance: float | None = None
     accepted: bool | None = None  # None until it is decided.
     reviewer: str | None = None
+    given_reason: str | None = None  # A cell comes with its reason in words.
     reasons: list[Step] = field(default_factory=list)
 
     @property
     def without_reasons(self) -> str:
+        if self.given_reason:
+            return self.given_reason
         if self.chance is None:
             return "kgsql has not rated it."
         if not self.known:
@@ -47,7 +50,13 @@ class Card:
 
 def add_reasons(store: Store, cards: Sequence[Card], most: int = REASONS_SHOWN) -> None:
     """The rules for each inferred fact, and what speaks against each known one."""
+    cards = [card for card in cards if not card.given_reason]
     reasons = stored_reasons(store, [card.fact for card in cards if not card.known], most)
     reasons |= suspect_reasons(store, {c.fact: c.replacement for c in cards if c.known})
     for card in cards:
-        card.reasons = reasons[card.fact]
+        card.reasons = as_objections(reasons[card.fact]) if card.known else reasons[card.fact]
+
+
+def as_objections(steps: list[Step]) -> list[Step]:
+    """Mark the rule instances that speak against their premises, constraints or not."""
+    return [replace(step, kind="false") if step.rule else step for step in steps]

@@ -80,9 +80,16 @@ def last_batch(store: Store, reviewer: str) -> int | None:
     )
 
 
+def add_same_as(store: Store) -> None:
+    """Any graph may use this relation, to join two entities."""
+    intern_relations(store, f"SELECT '{SAME_AS}' AS name, 2 AS arity")
+
+
 def ids_of_facts(store: Store, truths: Mapping[Fact, float]) -> str:
     """A SELECT for `in_hand`, from exact names."""
     facts = list(truths)
+    if any(fact.relation == SAME_AS for fact in facts):
+        add_same_as(store)
     asked = read_sql("review/facts").replace("$facts", quote_text(json.dumps(facts)))
     rows = store.rows(
         f"{asked} SELECT head, relation, tail FROM asked JOIN kgsql_store.relations AS r "
@@ -95,15 +102,15 @@ def ids_of_facts(store: Store, truths: Mapping[Fact, float]) -> str:
 
 
 @contextmanager
-def rows_in_hand(store: Store, rows: pl.DataFrame, truth: float) -> Iterator[int]:
-    """The same as `in_hand` for rows of names or labels. One that is no fact refuses them all."""
-    found = read_sql("decisions/named_rows").format(truth=float(truth))
+def rows_in_hand(store: Store, rows: pl.DataFrame) -> Iterator[int]:
+    """The same as `in_hand` for rows that have names or labels. One that is no fact refuses all."""
+    found = read_sql("decisions/named_rows")
     rows = _spelt_out(store, rows, found)
     with store.using(kgsql_named=rows.with_row_index("line", 1)):
         if wrong := store.rows(f"SELECT line, count(*) OVER () FROM ({found}) WHERE NOT fits"
                                " ORDER BY line LIMIT 1"):  # fmt: skip
             ((line, count),) = wrong
-            cause = _why_no_fact(store, *rows.row(line - 1))
+            cause = _why_no_fact(store, *rows.row(line - 1)[:3])
             if len(rows) == 1:
                 raise KgsqlError(cause)
             others = f" ({count - 1:,} more rows do not fit either)" if count > 1 else ""
@@ -122,8 +129,7 @@ def _spelt_out(store: Store, rows: pl.DataFrame, found: str) -> pl.DataFrame:
             f"FROM ({found}) AS f JOIN kgsql_named AS n USING (line) WHERE NOT fits"
         )
     if joins := {"sameAs", "owl:sameAs", SAME_AS} & set(unfound["relation"]):
-        # Any graph may use it, to join two entities.
-        intern_relations(store, f"SELECT '{SAME_AS}' AS name, 2 AS arity")
+        add_same_as(store)
         rows = rows.with_columns(rows["relation"].replace(dict.fromkeys(joins, SAME_AS)))
     tables = {"head": "entities", "relation": "relations", "tail": "entities"}
     return rows.with_columns(

@@ -1,15 +1,15 @@
 """What is known of the entities of some facts, to show beside their reasons."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kgsql.review.reasons import ask
 from kgsql.review.steps import Fact, Step
-from kgsql.store.database import Store, read_sql
+from kgsql.store.database import Store, quote_text, read_sql
 
 NAMED = 4  # entities in a line
-LINES = 10  # for an entity
+LINES = 20  # for an entity
 
 
 class Line(NamedTuple):
@@ -28,7 +28,8 @@ class Line(NamedTuple):
 class Profiles:
     def __init__(self, store: Store, facts: Sequence[Fact]) -> None:
         self._lines: dict[str, list[Line]] = defaultdict(list)
-        for row in ask(store, read_sql("review/profiles").format(named=NAMED), facts):
+        ends = quote_text(json.dumps([end for fact in facts for end in (fact.head, fact.tail)]))
+        for row in store.rows(read_sql("review/profiles").format(names=ends, named=NAMED)):
             line, lines = Line(*row), self._lines[row[0]]
             # A relation that is stored both ways needs only one line.
             if line._replace(outward=True) not in lines:

@@ -26,6 +26,7 @@ class Queue:
     needs: str = "FROM kgsql_store.inferred_facts"  # It is shown only if this gives a row.
     least: float = 0  # The lowest chance, unless the filter has its own.
     reorders: str | None = None  # A queue that has the same facts, and is quicker to count.
+    names_tails: bool = False  # It gives a `tail_name`, which may have no id yet.
 
 
 QUEUES = {
@@ -41,9 +42,28 @@ QUEUES = {
         Queue(
             "suspects",
             "Suspect",
-            "Facts in the data that look wrong, the worst first. Accept one if it is true.",
+            "Facts in the data that look wrong, the worst first. Keep one if it is true.",
             "FROM kgsql_store.suspicions",
             least=0.2,
+        ),
+        Queue(
+            "filled_cells",
+            "Empty cells",
+            "The value that kgsql would put in each empty cell, likeliest first.",
+            "FROM kgsql_store.cell_answers",
+        ),
+        Queue(
+            "suspect_cells",
+            "Suspect cells",
+            "Cells that look wrong, the worst first. Keep one if it is right as it stands.",
+            "FROM kgsql_store.cell_suspicions",
+            names_tails=True,
+        ),
+        Queue(
+            "duplicates",
+            "Duplicates",
+            "Pairs that look like one thing. Accept a pair to join the two.",
+            "FROM kgsql_store.duplicates",
         ),
         Queue(
             "violations",

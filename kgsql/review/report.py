@@ -10,7 +10,7 @@ from kgsql import __version__
 from kgsql.logic.parser import parse_rule
 from kgsql.review import charts
 from kgsql.review.audit import violations
-from kgsql.review.cards import Card, add_reasons
+from kgsql.review.cards import Card, add_reasons, as_objections
 from kgsql.review.pages import render
 from kgsql.review.quality import quality_in_words
 from kgsql.review.sentences import Phrasebook
@@ -27,7 +27,7 @@ def render_report(store: Store, title: str, top: int) -> str:
     """The page, with the `top` likeliest inferred facts and the `top` most suspect known ones."""
     inferred, suspects = _inferred(store, top), _suspects(store, top)
     add_reasons(store, inferred + suspects)
-    broken = violations(store, top)
+    broken = as_objections(violations(store, top))
     steps = [card.step() for card in inferred + suspects] + broken
     rules = _rules(store, {s.rule_id for root in steps for s in root.walk() if s.rule_id})
     metrics = store.frame(f"FROM kgsql.metrics WHERE {_LAST_RUN}")
@@ -97,6 +97,7 @@ def _rules(store: Store, cited: set[int]) -> list[dict[str, Any]]:
 def _accuracy(store: Store) -> pl.DataFrame:
     """One row for each split and scorer, and a column for each metric."""
     overall = store.frame(read_sql("evaluation/latest_metrics").format(by_relation=False))
+    overall = overall.filter(~pl.col("metric").str.contains("^(head|tail)_"))
     return overall.pivot("metric", index=["split", "scorer"], values="value")
 
 

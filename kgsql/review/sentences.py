@@ -11,10 +11,11 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from kgsql.review.reasons import labels_for
-from kgsql.review.steps import Fact, Step
-from kgsql.store.database import Store, quote_text
+from kgsql.review.steps import Fact, Step, names_in
+from kgsql.store.database import Store, quote_text, read_sql
 
 _IRI = re.compile(r"(?:https?://|urn:)\S*[/#:]([^/#:\s]+)/?")
+_LITERAL = re.compile(r'"(.*)"(?:@[\w-]+|\^\^<[^"]*>)?', re.DOTALL)
 _WORD = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z]?[^\sA-Z_]+|[A-Z]")
 _PREPOSITIONS = set("about after as at before by for from in into of on to under with".split())  # noqa: SIM905
 _ACTIVE_VERBS = set("acted are can did died does had has have is lived may was worked".split())  # noqa: SIM905
@@ -30,7 +31,9 @@ _HEDGES = {
 
 
 def short_name(name: str) -> str:
-    """The last part of an IRI. Any other name stays as it is."""
+    """The last part of an IRI, or the text of a literal. Any other name stays as it is."""
+    if literal := _LITERAL.fullmatch(name):
+        return "\u201c" + re.sub(r'\\(["\\])', r"\1", literal[1]) + "\u201d"
     iri = _IRI.fullmatch(name)
     return unquote(iri[1]).replace("_", " ") if iri else name
 
@@ -79,7 +82,9 @@ class Phrasebook:
             "SELECT rule_id, origin, support, body_size FROM kgsql_store.rules WHERE rule_id "
             f"IN (SELECT unnest(from_json({quote_text(json.dumps(list(cited)))}, '[\"INTEGER\"]')))"
         )
-        return cls(labels_for(store, steps), {row[0]: TrackRecord(*row[1:]) for row in rows})
+        names = quote_text(json.dumps(list(names_in(steps))))
+        keys = dict(store.rows(read_sql("review/keys").replace("$names", names)))
+        return cls(keys | labels_for(store, steps), {r[0]: TrackRecord(*r[1:]) for r in rows})
 
     def name(self, name: str) -> str:
         return self.labels.get(name) or short_name(name)
@@ -100,7 +105,7 @@ class Phrasebook:
         return _HEDGES.get(step.kind, "")
 
     def is_constraint(self, step: Step) -> bool:
-        return bool(re.match(r"[^(]*:-", step.rule or ""))
+        return step.kind == "false" or bool(re.match(r"[^(]*:-", step.rule or ""))
 
     def opening(self, step: Step) -> str:
         """The words before the premises of a rule instance."""

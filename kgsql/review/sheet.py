@@ -32,6 +32,9 @@ def check_fits(columns: list[str], rows: int) -> None:
 def for_review(store: Store, rows: pl.DataFrame) -> pl.DataFrame:
     """The rows after three new columns. A row that has a `reason` of its own keeps it."""
     rows = rows.with_columns(pl.col(*Fact._fields).cast(pl.String))
+    if "suggestion" in rows.columns:  # Suspect cells, whose values have no tail in their view.
+        tails = store.frame(read_sql("review/cell_tails"))
+        rows = rows.update(tails, on=["head", "relation"])
     statements: list[str] = []
     reasons: list[str] = []
     for start in track(range(0, len(rows), ROWS_AT_ONCE), "finding reasons"):

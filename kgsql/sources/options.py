@@ -16,7 +16,7 @@ from kgsql.store.digests import SPLITS
 _ROLES = ("head", "relation", "tail", "truth", "label", "head_type", "tail_type")
 _SPELLING = (
     *("header", "delimiter", "quotes", "comment", "encoding", "skip_lines", "skip_ragged", "null"),
-    *("ignore_columns", "kinds", "categories"),
+    *("by", "ignore_columns", "kinds", "categories"),
 )
 
 
@@ -29,6 +29,7 @@ class ReadOptions:
     labels: bool = False
     labels_for: str | None = None
     reviewed: bool = False
+    by: str | None = None  # The reviewer.
     attributes: bool = False
     # Which rows of a database.
     table: str | None = None
@@ -98,6 +99,10 @@ class ReadOptions:
                 self.table and re.search(r"(?i)://|(password|pwd)\s*=", self.table),
                 # It is not repeated, since it may hold a password.
                 "--table names a table. Give the address first: kgsql load ADDRESS --table NAME.",
+            ),
+            (
+                self.by is not None and not (self.reviewed or self.query or self.table),
+                "--by names who made a review. Pass --reviewed too.",
             ),
             (self.table and self.query, "Give --table or --query, not both."),
             (self.relation is not None and not self.relation.strip(), "--relation needs a name."),

@@ -27,6 +27,7 @@ def accept(bench: Workbench, *what: Any, by: str | None = None, **options: Any) 
     """Say that facts are true, and return the decisions. `by` is the reviewer.
 
     Give one fact by its names or labels, or a file or a frame of facts, or a `query`.
+    For a cell, give its row's key and perhaps a value, and its column as `cell`.
     The other keywords say how to read the rows, as in `load`.
     """
     return _decide(bench, what, 1, by, options)
@@ -100,11 +101,29 @@ def _in_hand(
     from kgsql.review.decisions import rows_in_hand
 
     from_database = options.get("query") or options.get("table")
-    if len(what) in (2, 3) and not options:
+    if "cell" in options:
+        rows = _cell(store, what, truth, **options)
+    elif len(what) in (2, 3) and not options:
         columns = dict.fromkeys(("head", "relation", "tail"), pl.String)
         rows = pl.DataFrame([(*what, None)[:3]], columns, orient="row")
+        rows = rows.with_columns(truth=truth or 0)
     elif len(what) == 1 or (from_database and not what):
         rows = read_decided(store, list(what), truth, options)
     else:
         raise KgsqlError("Name one fact as HEAD RELATION TAIL, or give one FILE, or a --query.")
-    return rows_in_hand(store, rows, truth or 0)
+    return rows_in_hand(store, rows)
+
+
+def _cell(
+    store: Store, what: tuple[Any, ...], truth: float | None, cell: str, **others: Any
+) -> pl.DataFrame:
+    import polars as pl
+
+    from kgsql.cells.columns import find_column
+    from kgsql.review.cells import CELL, facts_of_cells
+
+    if others or len(what) not in (1, 2):
+        raise KgsqlError("Name one cell as --cell COLUMN KEY, and perhaps its VALUE.")
+    column = find_column(store, cell)
+    row = (column.table, str(what[0]), column.name, str(what[1]) if what[1:] else None)
+    return facts_of_cells(store, pl.DataFrame([row], dict.fromkeys(CELL, str), orient="row"), truth)

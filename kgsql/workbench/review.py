@@ -103,10 +103,12 @@ def serve(bench: Workbench, port: int | None = None, *, open_browser: bool = Fal
         )
     if not bench.database.path:
         raise KgsqlError("The review page needs a file. Give Workbench a path, not a connection.")
+    from kgsql.review.queues import queues_of
     from kgsql.review.server.app import serve
 
     with bench.database.read() as store:
-        require(store, "ground")
+        if not any(queue.name not in ("violations", "decided") for queue in queues_of(store)):
+            require(store, "ground")
     serve(bench.database, port, open_browser)
 
 

@@ -22,7 +22,7 @@ relations AS (
     GROUP BY text
 )
 SELECT
-    n.line, h.id AS head, r.id AS relation, if(n.tail IS NULL, 0, t.id) AS tail, {truth} AS truth,
+    n.line, h.id AS head, r.id AS relation, if(n.tail IS NULL, 0, t.id) AS tail, n.truth,
     h.id IS NOT NULL AND r.id IS NOT NULL AND (n.tail IS NULL) = (stored.arity = 1)
         AND (n.tail IS NULL OR t.id IS NOT NULL) AS fits
 FROM kgsql_named AS n

@@ -1,6 +1,9 @@
--- What is known of the entities of the facts asked: for each relation and direction, how many
--- other entities it leads to, and a few of them. Values come as if they were such entities.
-, ends AS MATERIALIZED (SELECT DISTINCT unnest([head, tail]) AS id FROM asked),
+-- What is known of some entities: for each relation and direction, how many other entities it leads
+-- to, and a few of them. Values come as if they were such entities.
+WITH ends AS MATERIALIZED (
+    SELECT id FROM kgsql_store.entities
+    WHERE name IN (SELECT unnest(from_json({names}, '["VARCHAR"]')))
+),
 edges AS (
     SELECT head AS id, relation, true AS outward, tail AS other
     FROM kgsql_store.known SEMI JOIN ends ON ends.id = head

@@ -115,7 +115,10 @@ def test_rejecting_one_fact_of_a_violation_empties_its_queue(page):
 def test_a_correction_is_one_decision_and_one_undo(page, editable):
     wrong, right = ("Lyon", "locatedIn", "[red]"), ("Lyon", "locatedIn", "O'Brien")
     offered = page.post("tails", fact=wrong, text="o'b")
-    assert (offered["tails"][0]["name"], offered["exact"]) == ("O'Brien", False)
+    assert [(tail["name"], "new" in tail) for tail in offered["tails"]] == [
+        ("O'Brien", False),
+        ("o'b", True),
+    ]
     page.post("decisions", 422, fact=wrong, accept=False, correction="Atlantis")
     for _ in range(2):  # The answer to the first was lost.
         page.post("decisions", fact=wrong, accept=False, correction="O'Brien", request="1")
@@ -226,3 +229,21 @@ def test_the_teaching_queue_spreads_over_the_kinds_and_leaves_a_settled_one(page
     assert len({fact[1] for fact in first}) >= 4
     editable.reject(query=f"FROM ({BEST}) WHERE probability = 0.4 LIMIT 30")
     assert sum(stated[fact] == 0.4 for fact in page.cards("teaching").facts) <= 2
+
+
+def test_accepting_a_duplicate_joins_the_two_until_it_is_undone(page, editable):
+    editable.sql(
+        "INSERT INTO kgsql_store.duplicates SELECT min(id), max(id), 0.9, ['Poland'] "
+        "FROM kgsql_store.entities WHERE name IN ('Gdansk', 'Lublin')",
+        write=True,
+    )
+    cards, rules = page.cards("duplicates"), editable.rules().height
+    assert "Gdansk is same as Lublin" in " ".join(cards.text.split())
+    assert "Known of Lublin" in cards.text
+    seen = page.get("queues/duplicates")["checksum"]
+    page.post("queues/duplicates/decisions", accept=True, checksum=seen, request="1")
+    assert standing(editable) == {cards.facts[0]: "accepted"}
+    assert page.get("queues/duplicates")["count"] == 0
+    assert editable.sql("FROM rules WHERE origin = 'ontology'").height
+    page.post("undo", of="1")
+    assert (page.cards("duplicates").facts, editable.rules().height) == (cards.facts, rules)

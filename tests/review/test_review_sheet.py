@@ -45,7 +45,8 @@ def test_a_sheet_says_each_fact_and_reason_and_comes_back_as_decisions(editable,
     saved_by_a_spreadsheet(path, ["Yes", "no ", ""])
     with pytest.raises(KgsqlError, match="load --reviewed"):
         editable.accept(path)
-    editable.load(path, reviewed=True)
+    editable.load(path, reviewed=True, by="Ann")
+    assert set(editable.sql("FROM decisions")["reviewer"]) == {"Ann"}
     assert decided(editable) == {facts[0]: "accepted", facts[1]: "rejected"}
     assert editable.sql("FROM decisions")["probability"].min() > 0.5
 

@@ -6,6 +6,7 @@ from typing import Any
 from flask import Flask, abort
 
 from kgsql.review import decisions, queues
+from kgsql.review.cells import add_tails
 from kgsql.review.pages import plural
 from kgsql.review.reasons import ask
 from kgsql.review.server import fields
@@ -13,13 +14,15 @@ from kgsql.review.server.turns import Turns
 from kgsql.review.steps import Fact
 from kgsql.store.database import Store, quote_text
 from kgsql.store.decisions import reviewer_or_default
-from kgsql.store.ids import intern_entities
 
 
 def add_deciding(app: Flask, turns: Turns) -> None:
     @app.post("/api/decisions")
     def decide() -> dict[str, Any]:
-        """One fact. A `correction` is another tail, which is accepted as the fact is rejected."""
+        """One fact. A `correction` is another tail, which is accepted as the fact is rejected.
+
+        With `new`, the tails may be names that the graph lacks.
+        """
         given = fields.body()
         fact, accepted = fields.fact_of(given), fields.field(given, "accept", bool)
         key, reviewer = fields.field(given, "request", str, ""), _reviewer(given)
@@ -29,8 +32,9 @@ def add_deciding(app: Flask, turns: Turns) -> None:
         with turns.take(write=True) as store:
             if _batch_of(store, key):
                 return {}
-            if correction and fields.field(given, "new", bool, False):
-                intern_entities(store, f"SELECT {quote_text(correction)} AS name")
+            if fields.field(given, "new", bool, False):
+                names = (quote_text(decided.tail) for decided in truths if decided.tail)
+                add_tails(store, f"SELECT unnest([{', '.join(names)}]::VARCHAR[]) AS name")
             other = _opposed_by(store, fact, reviewer, bool(truths[fact]))
             with decisions.in_hand(store, decisions.ids_of_facts(store, truths)):
                 decisions.decide(store, reviewer, key)
@@ -54,6 +58,10 @@ def add_deciding(app: Flask, turns: Turns) -> None:
                     f"The list has changed, and now holds {plural(count, 'fact')}. "
                     "Nothing was decided. Look at it again.",
                 )
+            if queue.name == "duplicates":
+                decisions.add_same_as(store)
+            if queue.names_tails:
+                add_tails(store, f"SELECT tail_name AS name FROM ({selected.sql})")
             with decisions.in_hand(store, f"SELECT *, {truth} AS truth FROM ({selected.sql})"):
                 decisions.decide(store, reviewer, key)
         return {"count": count}

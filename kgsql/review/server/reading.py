@@ -8,14 +8,15 @@ from flask import Flask, g, request
 from kgsql.review import queues
 from kgsql.review.agreement import agreement
 from kgsql.review.cards import add_reasons
+from kgsql.review.cells import tail_for
 from kgsql.review.pages import render
 from kgsql.review.profiles import Profiles
-from kgsql.review.reasons import ask
 from kgsql.review.sentences import Phrasebook, short_name
 from kgsql.review.server import fields
 from kgsql.review.server.turns import Turns
 from kgsql.store.database import Database, quote_text, read_sql
 from kgsql.store.decisions import reviewer_or_default
+from kgsql.store.digests import UNLEARNED
 from kgsql.store.stages import states
 
 TAILS_OFFERED = 8
@@ -40,7 +41,8 @@ def add_reading(app: Flask, database: Database, turns: Turns) -> None:
             relations = store.rows(
                 "SELECT name, label FROM kgsql_store.named_relations "
                 "WHERE id IN (SELECT relation FROM kgsql_store.facts "
-                "UNION SELECT relation FROM kgsql_store.inferred_facts)"
+                "UNION SELECT relation FROM kgsql_store.inferred_facts "
+                "UNION SELECT relation FROM kgsql_store.cell_suspicions)"
             )
             shown = queues.queues_of(store)
         return {
@@ -64,13 +66,14 @@ def add_reading(app: Flask, database: Database, turns: Turns) -> None:
             facts = [card.fact for card in cards]
             profiles = Profiles(store, facts)
             words = Phrasebook.for_steps(store, [c.step() for c in cards] + profiles.steps(facts))
-        html = render("cards.html", cards=cards, profiles=profiles, words=words)
+        html = render("cards.html", cards=cards, profiles=profiles, words=words, queue=queue)
         return {"count": count, "checksum": checksum, "html": html}
 
     @app.get("/api/progress")
     def progress() -> dict[str, Any]:
         with turns.take() as store:
-            found, stale = agreement(store), states(store)["infer"] != "current"
+            found = agreement(store)
+            stale = bool(store.meta(UNLEARNED)) or states(store)["infer"] in ("stale", "partial")
         return {"stale": stale, "html": render("agreement.html", agreements=found)}
 
     @app.post("/api/tails")
@@ -78,16 +81,18 @@ def add_reading(app: Flask, database: Database, turns: Turns) -> None:
         """Names that could correct a fact."""
         given = fields.body()
         fact, text = fields.fact_of(given), fields.field(given, "text", str).strip()
-        query = read_sql("review/tails").format(
-            matching=queues.entities_like(text),
-            exact=f"lower({quote_text(text)}) IN (lower(e.name), lower(e.label))",
-            most=TAILS_OFFERED,
-        )
+        exact = f"lower({quote_text(text)}) IN (lower(e.name), lower(e.label), lower(e.key))"
         with turns.take() as store:
-            rows = ask(store, query, [fact])
-        return {
-            "tails": [
-                {"name": name, "shown": label or short_name(name)} for name, label, _ in rows
-            ],
-            "exact": any(exact for *_, exact in rows),
-        }
+            new_name, is_value = tail_for(store, fact.relation, text)
+            query = read_sql("review/tails").format(
+                matching=queues.entities_like(text),
+                exact=exact,
+                relation=quote_text(fact.relation),
+                tail=quote_text(fact.tail or ""),
+                most=TAILS_OFFERED,
+            )
+            rows = [] if is_value else store.rows(query)
+        offered = [{"name": name, "shown": label or short_name(name)} for name, label, _ in rows]
+        if text and not any(is_exact for *_, is_exact in rows):
+            offered.append({"name": new_name, "shown": text, "new": True, "value": is_value})
+        return {"tails": offered}

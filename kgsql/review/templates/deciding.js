@@ -26,7 +26,7 @@ async function decide(card, accept, correction) {
   const before = mark(card, [accept ? "accepted" : "rejected", said]);
   const decision = { key: newKey(), fact: card.dataset.fact, words, before };
   const body = { fact: JSON.parse(card.dataset.fact), accept, by: by() };
-  if (correction) Object.assign(body, { correction: correction.name, new: correction.new });
+  Object.assign(body, { correction: correction?.name, new: correction?.new || "new" in card.dataset });
   made.push(decision);
   saveHistory();
   card.classList.add("unsaved");
@@ -131,12 +131,12 @@ function chooseTail(card) {
     const wanted = () => text === $("#tail").value.trim();
     const answer = await call("/api/tails", { fact, text }, wanted);
     if (!answer || !wanted()) return;
-    if (text && !answer.exact) answer.tails.push({ name: text, shown: text, new: true });
     const buttons = answer.tails.map((tail) => {
       const button = document.createElement("button");
-      const name = tail.name === tail.shown ? "" : ` (${tail.name})`;
-      button.textContent = tail.new ? `Add “${text}” as a new name` : tail.shown + name;
-      button.classList.toggle("new", Boolean(tail.new));
+      const name = tail.name.endsWith(tail.shown) || tail.new ? "" : ` (${tail.name})`;
+      const doubtful = Boolean(tail.new && !tail.value);
+      button.textContent = doubtful ? `Add “${text}” as a new name` : tail.shown + name;
+      button.classList.toggle("new", doubtful);
       button.onclick = () => {
         $("#correction").close();
         decide(card, false, tail);

@@ -12,6 +12,9 @@ function choose(card, focus = true) {
   if (!card) return;
   chosenCard()?.removeAttribute("aria-current");
   card.setAttribute("aria-current", "true");
+  // Beside a replacement, "Accept" could be taken to mean the replacement.
+  $("#yes").textContent = "known" in card.dataset ? "Keep" : "Accept";
+  $("#mend").textContent = card.dataset.replacement ? "Replace" : "Correct";
   if (!focus) return;
   card.focus({ preventScroll: true });
   card.scrollIntoView({ block: card.offsetHeight > innerHeight - 200 ? "start" : "nearest" });
