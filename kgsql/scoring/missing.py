@@ -13,6 +13,7 @@ from kgsql.scoring.calibration import Calibrator, Counts
 
 ASSUMED = 0.1  # The graph cannot tell gaps from exceptions, so no estimate goes above this.
 TELLING = 0.3  # A higher bound says nothing about the other relations.
+BESIDE_COMPLETE = 0.03  # Where one relation lacks nothing, another may still lack this.
 FEWEST_HELD_OUT = 10  # A bound that rests on so many counts for half.
 
 
@@ -40,8 +41,9 @@ def missing_shares(calibrator: Calibrator | None, given: Array, empty: Array) ->
     covered = held / calibrator.counts.held_out.sum(1).clip(min=1)
     trust = covered * held / (held + FEWEST_HELD_OUT)
     unknown = bound / frequencies.clip(min=1e-9) * held.clip(min=1)
-    speaks = (bound < _odds(TELLING)) & (unknown >= 2)  # A complete one says nothing of the others.
-    usual = min(_weighted_median(bound[speaks], held[speaks]), _odds(ASSUMED))
+    speaks = bound < _odds(TELLING)
+    votes = np.where(unknown < 2, np.maximum(bound, _odds(BESIDE_COMPLETE)), bound)
+    usual = min(_weighted_median(votes[speaks], held[speaks]), _odds(ASSUMED))
     own = np.minimum(bound * np.exp(error / 2), odds)
     estimate = own**trust * usual ** (1 - trust)
     lowered = np.isnan(stated) & (frequencies > 0) & (estimate < 0.95 * odds)
