@@ -41,8 +41,11 @@ def of_completion(scorer: Scorer, held_out: Graph) -> Reliability:
     return reliability(listed.with_columns(held_out=held, unknown=1.0), scales)
 
 
-def of_own_hold_out(beliefs: Beliefs, held_out: HeldOutFacts, seed: int) -> Reliability:
-    """The whole graph has those facts, so inference runs on a sample of the questions without."""
+def sampled_completion(beliefs: Beliefs, held_out: HeldOutFacts, seed: int) -> pl.DataFrame:
+    """For `reliability` on kgsql's own hold-out: inference on a sample of questions, without it.
+
+    The triples are also `drawn_true`, each with its probability.
+    """
     assert beliefs.calibrator
     random, graph, frames = np.random.default_rng(seed), beliefs.graph, []
     context = beliefs.extractor.context
@@ -58,12 +61,13 @@ def of_own_hold_out(beliefs: Beliefs, held_out: HeldOutFacts, seed: int) -> Reli
             counted = held_out.as_in_whole_graph(graph, pairs)
             frame = beliefs.of_questions(found).with_columns(
                 held_out=held & counted,
+                lot=np.where(~held & counted, random.random(len(held)), 1),
                 unknown=(drawn[pairs.entities] & ~held & counted) / rates[pairs.entities],
             )
             frames.append(frame.filter(pl.col("probability") >= LEAST_LIKELY))
     regularities = context.regularities
     solution, _ = joint_step(pl.concat(frames), regularities, Logic.of_graph(regularities))
-    return reliability(solution.triples, beliefs.missing.scales)
+    return solution.triples.with_columns(drawn_true=pl.col("lot") < pl.col("probability"))
 
 
 def reliability(triples: pl.DataFrame, scales: Array) -> Reliability:

@@ -18,15 +18,13 @@ from kgsql.fitting.reranking import example_lists, fit_mixture
 from kgsql.fitting.snapshot import Snapshot, triples_of
 from kgsql.fitting.trained import TrainedModel
 from kgsql.graph.arrays import Array
+from kgsql.graph.vocabulary import TRIPLE
 from kgsql.learning.training import History, Trainer, hyperparameters_for, new_model
 from kgsql.progress import Deadline, log
 from kgsql.scoring.assumptions import Assumptions
-from kgsql.scoring.beliefs import Beliefs
 from kgsql.scoring.calibration import Calibrator, fit_calibrator, label_frequencies
 from kgsql.scoring.logic import Logic
-from kgsql.scoring.missing import missing_shares
 from kgsql.scoring.reranker import Lists, Reranker, fit_reranker
-from kgsql.scoring.reviews import Corrections
 from kgsql.scoring.sampling import HeldOutFacts, sample
 from kgsql.scoring.scorer import Scorer
 from kgsql.settings import Settings
@@ -160,16 +158,20 @@ class Schedule:
         if not (held_out.own and len(facts)):
             return Outcome(model, trainer.history)
         # They are about to be trained on, so now is the last chance to measure.
-        shares = missing_shares(calibrator, self.assumptions.missing, self.assumptions.empty_cells)
-        beliefs = Beliefs(extractor, directions, reranker, calibrator, shares, Corrections())
+        beliefs = model.beliefs_of(extractor, self.assumptions)
+        filtered, bins, errors = facts.select(TRIPLE), None, []
+        if calibrator and not deadline.passed():
+            triples = reliability.sampled_completion(beliefs, held_out, settings.seed + 1)
+            bins, *errors = reliability.reliability(triples, beliefs.missing.scales)
+            # A test split filters out the other missing facts. Here, a draw of them stands in.
+            likely = graph.vocabulary.to_ids(triples.filter("drawn_true"))
+            filtered = pl.concat([filtered, likely.select(TRIPLE)])
         scorer = Scorer(beliefs, Logic.of_graph(extractor.context.regularities))
         scores = SCORES_FOR_A_CHECK if deadline.is_set else SCORES_FOR_METRICS
-        ranks = held_out_ranks(scorer, self._sample(facts, scores, 3000), facts)
-        metrics = rank_metrics(ranks)
-        if not calibrator or deadline.passed():
-            return Outcome(model, trainer.history, metrics, ranks)
-        bins, error = reliability.of_own_hold_out(beliefs, held_out, settings.seed + 1)
-        return Outcome(model, trainer.history, pl.concat([metrics, error]), ranks, bins)
+        ranks = held_out_ranks(scorer, self._sample(facts, scores, 3000), filtered)
+        return Outcome(
+            model, trainer.history, pl.concat([rank_metrics(ranks), *errors]), ranks, bins
+        )
 
     def _calibrate(
         self,

@@ -52,9 +52,12 @@ class TrainedModel:
                 "The stored model was trained with other features than this kgsql has. "
                 "Renew it with `kgsql train`."
             )
+        return dataclasses.replace(self.beliefs_of(extractor, assumptions), corrections=corrections)
+
+    def beliefs_of(self, extractor: FeatureExtractor, assumptions: Assumptions) -> Beliefs:
         missing = missing_shares(self.calibrator, assumptions.missing, assumptions.empty_cells)
         return Beliefs(
-            extractor, self.directions, self.reranker, self.calibrator, missing, corrections
+            extractor, self.directions, self.reranker, self.calibrator, missing, assumptions.copies
         )
 
     def write(self, store: Store) -> None:

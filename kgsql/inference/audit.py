@@ -45,7 +45,8 @@ EXAMPLES, MOST_COPIES = 40_000, 4  # For the network to learn from, and corrupti
 LEAST_SUPPORT = 10  # Below this, one fact would lend its own rule too much of its confidence.
 PASSES = 600_000  # Facts that each fold's embedding trains on, over all its epochs.
 WRONG_SHARES = 0.01, 0.2  # The least and the most of the facts that are taken to be wrong.
-DOUBTFUL = 0.2
+ODD_BUT_TRUE = 0.002  # So many of the true facts look just like corruptions.
+DOUBTFUL = 0.15
 
 _LOGITS = pl.Schema(dict.fromkeys(ROWS, pl.Int32) | {"logit": pl.Float64})
 SUSPICIONS = pl.Schema(
@@ -177,15 +178,16 @@ class Audit:
             for logits in (wrong, known)
         )
         counts = Counts(made_up, facts, facts)
-        share = np.clip(upper_bounds(counts)[0] * frequency, *WRONG_SHARES)
-        self.curve = Curve.fit(counts, share / frequency)
+        self.odd_share = upper_bounds(counts)[0] * frequency
+        self.curve = Curve.fit(counts, self.odd_share.clip(*WRONG_SHARES) / frequency)
 
     def _with_suspicion(self, judged: pl.DataFrame) -> pl.DataFrame:
         """One of the few facts that break a regularity is no less odd for being in the graph."""
         kinds = kinds_against(self.context.regularities, judged)
         broken = np.max([s for _, weight, s in kinds if weight == Weight.REGULARITY], 0)
         log_ratios = judged["logit"].to_numpy() - np.log1p(-broken) + self.offset
-        return judged.with_columns(suspicion=self.curve(0, log_ratios))
+        surest = self.odd_share / (self.odd_share + ODD_BUT_TRUE * (1 - broken))
+        return judged.with_columns(suspicion=surest * self.curve(0, log_ratios))
 
     def _second_look(self, judged: pl.DataFrame, deadline: Deadline) -> pl.DataFrame:
         """A wrong fact makes its neighbours look odd, so they are judged again without it."""

@@ -16,7 +16,7 @@ from kgsql.scoring.limits import kinds_against
 ALTERNATIVES = 4  # From each block.
 # The right tail may be none of them, or there may be none. An alternative has half the chance
 # when it is so many times likelier in a fact than in a corruption.
-NONE_OF_THEM = 10.0
+NONE_OF_THEM = 30.0
 
 REPLACEMENTS = pl.Schema({"suggested_row": pl.Int32, "suggested_probability": pl.Float64})
 
@@ -53,5 +53,7 @@ def replacements(
     )
     offers = suspect.join(best, ["head_row", "relation_row"])
     offers = offers.with_columns(suggested_probability=pl.col("suspicion") * pl.col("share"))
-    likelier = offers.filter(pl.col("suggested_probability") > 1 - pl.col("suspicion"))
+    likelier = offers.filter(
+        pl.col("share") > 0.5, pl.col("suggested_probability") > 1 - pl.col("suspicion")
+    )
     return facts.join(likelier.select(*ROWS, *REPLACEMENTS.names()), ROWS, "left")

@@ -1,4 +1,4 @@
-"""What the user, or a table, has said about each relation."""
+"""What the user or the store says about each relation, before any model does."""
 
 from dataclasses import dataclass
 
@@ -17,6 +17,7 @@ class Assumptions:
     empty_cells: Array  # The share of them, for a relation that is a column.
     rooms: dict[int, float]  # By directed relation.
     any_kind: list[int]
+    copies: dict[int, int]  # For a relation that is stored twice: the other, as a directed one.
 
     @staticmethod
     def read(store: Store, settings: Settings, vocabulary: Vocabulary) -> "Assumptions":
@@ -33,4 +34,10 @@ class Assumptions:
             ) is not None:
                 rooms[direct(row, backward)] = np.inf if size == ANY else float(size)
         any_kind = [rows[name] for name in settings.any_kind if name in rows]
-        return Assumptions(missing, empty, rooms, any_kind)
+        stored = store.frame("FROM kgsql_store.copies ORDER BY ALL")
+        relations, others = (vocabulary.relation_rows(stored[c]) for c in ("relation", "copy"))
+        pairs = zip(
+            relations.tolist(), direct(others, stored["turned"].to_numpy()).tolist(), strict=True
+        )
+        copies = {relation: copy for relation, copy in pairs if min(relation, copy) >= 0}
+        return Assumptions(missing, empty, rooms, any_kind, copies)

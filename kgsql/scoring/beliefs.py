@@ -1,20 +1,22 @@
 """The local belief in a triple: what its own features say, before any rival or rule has a word."""
 
 import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from kgsql.features.block import Pairs
 from kgsql.features.extractor import Candidates, FeatureExtractor
 from kgsql.graph.arrays import Array
-from kgsql.graph.directions import direct, relation_of
+from kgsql.graph.directions import direct, oriented, relation_of
 from kgsql.graph.graph import Graph
 from kgsql.graph.vocabulary import NO_TAIL, ROWS
 from kgsql.progress import track
 from kgsql.scoring.calibration import SUREST, Calibrator, Curve
 from kgsql.scoring.candidates import CANDIDATES_AT_ONCE
+from kgsql.scoring.instances import LEAST_LIKELY
 from kgsql.scoring.missing import MissingShares
 from kgsql.scoring.reranker import Reranker
 from kgsql.scoring.reviews import Corrections
@@ -38,7 +40,8 @@ class Beliefs:
     reranker: Reranker
     calibrator: Calibrator | None
     missing: MissingShares
-    corrections: Corrections
+    copies: dict[int, int]
+    corrections: Corrections = field(default_factory=Corrections)
 
     @property
     def graph(self) -> Graph:
@@ -86,7 +89,7 @@ class Beliefs:
 
     def _frame(self, candidates: Candidates, beliefs: Array) -> pl.DataFrame:
         frame = candidates.pairs.triples().with_columns(
-            belief=beliefs,
+            belief=self._with_copies(candidates.pairs, beliefs),
             embedding_score=candidates.truths(),
             rule_score=candidates.rules.scores(),
             odds_missing=self._odds_missing(candidates),
@@ -95,6 +98,20 @@ class Beliefs:
             rule_ids=pl.Series(candidates.rules.ranked_rules(), dtype=BELIEFS["rule_ids"]),
         )
         return frame.with_columns(probability=self.corrections(frame)).cast(BELIEFS)
+
+    def _with_copies(self, pairs: Pairs, beliefs: Array) -> Array:
+        """A triple and its copy are one fact, so they share the mean of their beliefs."""
+        copy = self.copies.get(relation_of(pairs.directed))
+        if copy is None or not (self.calibrator and self.calibrator.frequencies[relation_of(copy)]):
+            return beliefs
+        rows = np.flatnonzero(beliefs >= LEAST_LIKELY)
+        head, tail = oriented(pairs.directed, pairs.entities[rows], pairs.answers[rows])
+        copies = Pairs(copy, head, tail).triples()
+        found = self.extractor.extract_triples(int(self.directions[relation_of(copy)]), copies)
+        believed = found.pairs.triples().with_columns(belief=self._alone(found))
+        others = copies.join(believed, ROWS, maintain_order="left")["belief"].to_numpy()
+        beliefs[rows] = (beliefs[rows] + others) / 2
+        return beliefs
 
     def _alone(self, candidates: Candidates) -> Array:
         pairs = candidates.pairs
