@@ -111,6 +111,7 @@ class Classifier:
         self.alike = learners.likeness_of_names(names)
         columns = learners.tree_columns(aspects, self.known)
         self.forest = learners.Forest(columns, self.known, examples, scored, threads)
+        self.bells = learners.Bells(aspects, self.known)
         self.mentions = learners.Mentions(self.knowledge, self.subjects, self.answers, relation)
 
     def _gain(self, votes: Votes, rows: Array) -> float:
@@ -161,9 +162,11 @@ class Classifier:
         places[self.common] = np.arange(len(self.common))
         common = places[answer] >= 0
         trees, rule, mention = (scores[row, answer] for scores in (forest, best, named))
-        examples = self.counts[answer] - self.known[rows][row, answer]
+        own = self.known[rows][row, answer]
+        examples, words = self.counts[answer] - own, self.mentions.counts(rows)[row, answer]
         columns = [np.log(trees + 0.01), -np.log(1.001 - rule), np.log(rule + 0.03)]
         columns += [np.log(examples + 0.5) / 2, 2 * trees, 2 * mention, 2 * mention**3, ~common]
+        columns += [np.sqrt(words), np.log1p(words) * mention, *self.bells.scores(rows[row], answer, own)]
         for scores in (*fits, mean_fit @ self.alike):
             fit = scores[row, places[answer]] * common
             columns += [4 * fit, 4 * np.sqrt(fit.clip(0))]

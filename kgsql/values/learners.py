@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
-from scipy import linalg, sparse
+from scipy import linalg, sparse, special
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize
@@ -39,7 +39,7 @@ TOPICS = 32
 MOST_PEER_PAIRS = 2_000_000
 MOST_NAMESAKES = 100  # A word that more answers have in their names points to none of them.
 TREES, SHARE_IN_TREE, MOST_IN_TREE = 100, 0.75, 50_000
-MOST_SPLIT_TRAITS = 96
+MOST_SPLIT_TRAITS, MOST_BELLS = 96, 24
 MOST_PEERS, PEER_HOPS, PEER_DECAY = 96, 10, 0.95
 
 
@@ -209,6 +209,28 @@ def tree_columns(aspects: Sequence[Aspect], answers: Matrix) -> Array:
     return np.column_stack([np.zeros(answers.shape[0]), *numbers]).astype(np.float32)
 
 
+class Bells:
+    """A bell curve for each number and answer, which a few examples suffice to place."""
+
+    def __init__(self, aspects: Sequence[Aspect], answers: Matrix) -> None:
+        quantiles = [aspect.numbers for aspect in aspects if aspect.numbers is not None]
+        self.numbers = special.ndtri(np.array(quantiles[:MOST_BELLS]).reshape(-1, answers.shape[0]).T)
+        powers = (~np.isnan(self.numbers), *(np.nan_to_num(self.numbers) ** k for k in (1, 2)))
+        self.sums = [answers.T @ power.astype(float) for power in powers]
+
+    def scores(self, subjects: Array, answers: Array, own: Array) -> Array:
+        """(numbers, pairs): log likelihood ratios. `own` is 1 if the pair is an example."""
+        numbers = self.numbers[subjects]
+        count, total, squares = (
+            sums[answers] - own[:, None] * numbers**k for k, sums in enumerate(self.sums)
+        )
+        # Each answer starts with a few examples that are like everyone.
+        mean = total / (count + 1)
+        variance = (squares - mean * total + 3) / (count + 3)
+        ratios = (numbers**2 - (numbers - mean) ** 2 / variance - np.log(variance)) / 2
+        return np.arcsinh(np.nan_to_num(ratios)).T
+
+
 class Mentions:
     """How much of an answer's name is among a subject's words. It needs no example of either."""
 
@@ -246,6 +268,10 @@ class Mentions:
 
     def scores(self, subjects: Array) -> Matrix:
         return self.said[subjects] @ self.names
+
+    def counts(self, subjects: Array) -> Matrix:
+        """The words of each name that a subject has."""
+        return self.said[subjects] @ self.names.sign()
 
 
 def likeness_of_names(words: pl.Series) -> Array:
