@@ -38,6 +38,7 @@ class Classifier:
 
     def __init__(self, knowledge: Knowledge, task: Task, threads: int | None = None) -> None:
         heads, tails = knowledge.pairs[task.relation]
+        self.has_loops = bool((heads == tails).any())
         heads, firsts = np.unique(heads, return_index=True)
         spare = task.held_out.filter(~pl.col("head").is_in(heads)).unique("head", keep="first")
         spare_heads, spare_tails = (spare.sort("head")[end].to_numpy() for end in ("head", "tail"))
@@ -153,6 +154,8 @@ class Classifier:
         mean_fit = np.mean(fits, 0) if fits else np.zeros((len(rows), len(self.common)))
         merit = forest + best + named + self._spread(2 * mean_fit.clip(0) + 1e-6)
         candidates = _best_columns(merit, min(CANDIDATES, len(self.answers)))
+        if not self.has_loops:
+            candidates[self.answers[candidates] == self.subjects[rows, None]] = -1
 
         row, answer = (
             np.repeat(np.arange(len(rows)), candidates.shape[1]),
@@ -166,7 +169,11 @@ class Classifier:
         examples, words = self.counts[answer] - own, self.mentions.counts(rows)[row, answer]
         columns = [np.log(trees + 0.01), -np.log(1.001 - rule), np.log(rule + 0.03)]
         columns += [np.log(examples + 0.5) / 2, 2 * trees, 2 * mention, 2 * mention**3, ~common]
-        columns += [np.sqrt(words), np.log1p(words) * mention, *self.bells.scores(rows[row], answer, own)]
+        columns += [
+            np.sqrt(words),
+            np.log1p(words) * mention,
+            *self.bells.scores(rows[row], answer, own),
+        ]
         for scores in (*fits, mean_fit @ self.alike):
             fit = scores[row, places[answer]] * common
             columns += [4 * fit, 4 * np.sqrt(fit.clip(0))]

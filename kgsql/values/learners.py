@@ -39,7 +39,7 @@ TOPICS = 32
 MOST_PEER_PAIRS = 2_000_000
 MOST_NAMESAKES = 100  # A word that more answers have in their names points to none of them.
 TREES, SHARE_IN_TREE, MOST_IN_TREE = 100, 0.75, 50_000
-MOST_SPLIT_TRAITS, MOST_BELLS = 96, 24
+MOST_SPLIT_TRAITS, MOST_SPLIT_CELLS, MOST_BELLS = 256, 50_000_000, 24
 MOST_PEERS, PEER_HOPS, PEER_DECAY = 96, 10, 0.95
 
 
@@ -195,7 +195,7 @@ class Forest:
 def tree_columns(aspects: Sequence[Aspect], answers: Matrix) -> Array:
     """The numbers, and the traits that say most about the answer."""
     numbers = [np.nan_to_num(a.numbers, nan=-0.25) for a in aspects if a.numbers is not None]
-    named = [a.holders for a in aspects if a.kind in ("is", "has")]
+    named = [a.holders for a in aspects if a.kind in ("is", "has", "word", "phrase", "last")]
     if named:
         holders = sparse.csr_array(sparse.hstack(named, format="csr"))
         counts = sparse.csr_array(holders.T @ answers)
@@ -203,10 +203,12 @@ def tree_columns(aspects: Sequence[Aspect], answers: Matrix) -> Array:
         rows = row_of_each(counts)
         gains = counts.data * np.log(counts.data / (totals[rows] * prior[counts.indices]))
         gain = np.bincount(rows, gains - 1, len(totals))  # Chance alone gains about 1 an answer.
-        best = np.argsort(-gain, kind="stable")[:MOST_SPLIT_TRAITS]
-        best = best[(gain[best] > 0) & (totals[best] >= 0.01 * answers.sum())]
+        best = np.argsort(-gain, kind="stable")[
+            : min(MOST_SPLIT_TRAITS, MOST_SPLIT_CELLS // answers.shape[0])
+        ]
+        best = best[(gain[best] > 0) & (totals[best] >= 0.002 * answers.sum())]
         numbers += list(holders[:, best].toarray().T)
-    return np.column_stack([np.zeros(answers.shape[0]), *numbers]).astype(np.float32)
+    return np.column_stack([np.zeros(answers.shape[0], np.float32), *numbers])
 
 
 class Bells:
@@ -214,7 +216,9 @@ class Bells:
 
     def __init__(self, aspects: Sequence[Aspect], answers: Matrix) -> None:
         quantiles = [aspect.numbers for aspect in aspects if aspect.numbers is not None]
-        self.numbers = special.ndtri(np.array(quantiles[:MOST_BELLS]).reshape(-1, answers.shape[0]).T)
+        self.numbers = special.ndtri(
+            np.array(quantiles[:MOST_BELLS]).reshape(-1, answers.shape[0]).T
+        )
         powers = (~np.isnan(self.numbers), *(np.nan_to_num(self.numbers) ** k for k in (1, 2)))
         self.sums = [answers.T @ power.astype(float) for power in powers]
 
@@ -250,9 +254,9 @@ class Mentions:
         def words(entities: Array) -> pl.DataFrame:
             rows = pl.DataFrame({"entity": entities}, {"entity": texts["entity"].dtype})
             found = rows.with_row_index("row").join(texts.drop_nulls(), "entity")
-            return found.select("row", word=words_of(pl.col("text"))).explode("word").unique()
+            return found.select("row", word=words_of(pl.col("text"))).explode("word")
 
-        names = words(answers).drop_nulls().with_columns(holders=pl.len().over("word"))
+        names = words(answers).drop_nulls().unique().with_columns(holders=pl.len().over("word"))
         names = names.with_columns(
             place=pl.col("word").rank("dense") - 1,
             weight=(1 + len(answers) / pl.col("holders")).log(),
@@ -261,7 +265,7 @@ class Mentions:
         size = int(names["place"].to_numpy().max(initial=0)) + 1
         at = (names["place"].to_numpy(), names["row"].to_numpy())
         self.names = sparse.csr_array((names["weight"].to_numpy(), at), (size, len(answers)))
-        said = words(subjects).join(names.select("word", "place").unique(), "word")
+        said = words(subjects).join(names.select("word", "place").unique(), "word").unique()
         self.said = incidence(
             said["row"].to_numpy(), said["place"].to_numpy(), (len(subjects), size)
         )

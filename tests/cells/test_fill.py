@@ -89,6 +89,13 @@ def test_a_joined_table_helps_and_a_link_may_lead_to_a_row_that_nothing_links_to
         assert accuracy(bench.fill(column=f"item.{column}"), table, column) == 1
 
 
+def test_nobody_becomes_their_own_boss(bench):
+    table = pl.DataFrame({"id": range(9), "boss": [None, *[0] * 7, 1]})
+    assert (
+        bench.fill(table, column="boss", key="id:p", kinds=["boss=link:p"])["value"].item() != "0"
+    )
+
+
 def test_a_relation_of_a_graph_is_filled_from_its_neighbours(bench):
     rng = np.random.default_rng(0)
     pairs = [(a, b) for a, b in rng.integers(120, size=(1200, 2)) if a % 2 == b % 2 and a != b]
