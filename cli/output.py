@@ -18,7 +18,7 @@ from .shared import Command
 if TYPE_CHECKING:
     import polars as pl
 
-UNLIMITED_WIDTH = 10**9
+GAP = "  "
 NARROWEST_WRAPPED_COLUMN = 20
 LIST_ITEMS_SHOWN = 16
 
@@ -43,44 +43,47 @@ def print_rows(rows: pl.DataFrame, output_format: str = "table") -> None:
 
 def format_table(rows: pl.DataFrame, max_width: int | None = None) -> str:
     """Aligned columns. Long text wraps to fit `max_width`, and is never cut."""
+    from rich.cells import cell_len
+
+    shown = [
+        values
+        for values in rows.iter_columns()
+        if not (values.name.endswith("_label") and values.null_count() == len(values) > 0)
+    ]
+    if not shown:
+        return ""
+    columns = _with_prefixes([[one_line(v.name), *map(_cell, v.to_list())] for v in shown])
+    numeric = [values.dtype.is_numeric() for values in shown]
+    widths = [max(map(cell_len, column)) for column in columns]
+    if max_width and sum(widths) + len(GAP) * (len(widths) - 1) > max_width:
+        least = sum(min(width, NARROWEST_WRAPPED_COLUMN) + len(GAP) for width in widths)
+        lines = _wrapped(columns, numeric, max(max_width, least))
+    else:  # Laying out a table takes rich 0.2 s for a thousand rows, so it is kept for wrapping.
+        padded = (
+            [(str.rjust if right else str.ljust)(c, width - cell_len(c) + len(c)) for c in cells]
+            for (name, *values), right, width in zip(columns, numeric, widths, strict=True)
+            for cells in [(name, "─" * width, *values)]
+        )
+        lines = list(map(GAP.join, zip(*padded, strict=True)))
+    header, *body = map(str.rstrip, lines)
+    return "\n".join([click.style(header, bold=True), *body, *["(no rows)"] * rows.is_empty(), ""])
+
+
+def _wrapped(columns: list[list[str]], numeric: list[bool], width: int) -> list[str]:
     from rich.console import Console
     from rich.rule import Rule
     from rich.table import Table
     from rich.text import Text
 
-    columns = [
-        values
-        for values in rows.iter_columns()
-        if not (values.name.endswith("_label") and values.null_count() == len(values) > 0)
-    ]
-    if not columns:
-        return ""
-    cells = _with_prefixes([[_cell(value) for value in values.to_list()] for values in columns])
     table = Table(box=None, pad_edge=False)
-    for values in columns:
-        numeric = values.dtype.is_numeric()
-        table.add_column(
-            Text(one_line(values.name)),
-            justify="right" if numeric else "left",
-            no_wrap=numeric,
-            overflow="fold",
-        )
+    for (name, *_), right in zip(columns, numeric, strict=True):
+        justify: Any = "right" if right else "left"
+        table.add_column(Text(name), justify=justify, no_wrap=right, overflow="fold")
     table.add_row(*[Rule()] * len(columns))
-    for row in zip(*cells, strict=True):
+    for row in list(zip(*columns, strict=True))[1:]:
         table.add_row(*map(Text, row))
-    console = Console(
-        width=UNLIMITED_WIDTH, height=1, color_system=None, file=io.StringIO(), legacy_windows=False
-    )
-    if max_width:
-        least = (
-            min(NARROWEST_WRAPPED_COLUMN, max(map(len, [v.name, *c]))) + 2
-            for v, c in zip(columns, cells, strict=True)
-        )
-        console.width = max(max_width, sum(least))
-    header, *lines = (
-        "".join(s.text for s in line).rstrip() for line in console.render_lines(table, pad=False)
-    )
-    return "\n".join([click.style(header, bold=True), *lines, *["(no rows)"] * rows.is_empty(), ""])
+    console = Console(width=width, color_system=None, file=io.StringIO(), legacy_windows=False)
+    return ["".join(part.text for part in line) for line in console.render_lines(table, pad=False)]
 
 
 def _with_prefixes(cells: list[list[str]]) -> list[list[str]]:

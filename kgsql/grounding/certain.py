@@ -1,4 +1,4 @@
-"""Running the certain rules to their fixed point, and reading a derivation back."""
+"""Running the certain rules to their fixed point."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -16,6 +16,7 @@ from kgsql.rules.kinds import USER_RULE
 from kgsql.store.database import Store
 
 MOST_SHORTCUTS = 20_000  # Facts. A round of fewer costs less than the statement that runs it.
+FACTS_WORTH_SIZING = 500_000
 MATCHES_UNCHECKED = 4_000_000
 MATCHES_IN_A_SAMPLE = 2_000_000
 
@@ -132,8 +133,8 @@ def _run_round(
 ) -> Counter[int]:
     """Return the new facts of each relation.
 
-    A hub can make one round conclude billions. Sizing a join costs as much as running a usual one,
-    so it is run with a bound first, and sized only if it reaches that.
+    A hub can make one round conclude billions. Among few facts, sizing a join costs as much as
+    running a usual one. So there it is run with a bound first, and sized only if it reaches that.
     """
 
     def run(rows_sql: str) -> Counter[int]:
@@ -141,11 +142,15 @@ def _run_round(
         return _counts(engine, f"kgsql_store.certain_facts WHERE depth = {round.depth}")
 
     if large := [part for part in parts if len(part.reads) > 1 and part.most_matches > limit]:
-        if new := run(round.bounded_sql(parts, large, MATCHES_UNCHECKED)):
-            return new
-        matches = f"SELECT count(*) AS n FROM ({first_matches_sql(large, MATCHES_UNCHECKED)}) AS m"
-        if engine.frame(matches).item() < MATCHES_UNCHECKED:
-            return new
+        if sum(round.counts.values()) < FACTS_WORTH_SIZING:
+            if new := run(round.bounded_sql(parts, large, MATCHES_UNCHECKED)):
+                return new
+            matches = first_matches_sql(large, MATCHES_UNCHECKED)
+            if (
+                engine.frame(f"SELECT count(*) AS n FROM ({matches}) AS m").item()
+                < MATCHES_UNCHECKED
+            ):
+                return new
         _refuse_a_flood(store, engine, round, large, room, limit)
     return run(round.new_facts_sql(parts))
 

@@ -122,3 +122,13 @@ def test_certain_rules_negation_and_values_equal_duckdb(on_spark, bench):
     assert bench.rules().equals(added)
     assert brute_force.stored(bench) == brute_force.stored(here)
     assert bench.sql("FROM violations").rows() == here.sql("FROM violations").rows() != []
+
+
+def test_mining_draws_the_same_sample_as_duckdb(on_spark, bench, monkeypatch):
+    monkeypatch.setattr("kgsql.mining.closed.PROBES", 20)
+    monkeypatch.setattr("kgsql.rules.statistics.MATCHES_FOR_A_RULE", 24)
+    chance = random.Random(0)
+    graph = {(f"e{chance.randrange(12)}", "p", f"e{chance.randrange(12)}"): 1 for _ in range(40)}
+    here = brute_force.loaded(graph).mine(**CLOSED)
+    assert here["sampled"].any()
+    assert bench.mine(**CLOSED, **on_spark(graph)).equals(here)
