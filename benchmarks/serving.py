@@ -7,9 +7,11 @@ each with a probability and two instances as evidence.
 """
 
 import json
+import re
 import statistics
 import subprocess
 import time
+from html import unescape
 from pathlib import Path
 from urllib.parse import parse_qs, urlencode, urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
@@ -126,6 +128,13 @@ def measure(client: Client, facts: list[tuple]) -> list[dict]:
         for queue in ("inferred", "teaching", "suspects")
         for f in filters
     ]
+    for queue in ("inferred", "suspects"):
+        html = client.call(f"queues/{queue}")["html"]
+        cards = [json.loads(unescape(card)) for card in re.findall("data-card='(.*?)'", html)]
+        calls = [("details", {"cards": [card]}) for card in cards]
+        rows.append(timed(client, f"{queue}: the reasons of the chosen card", calls))
+        calls = [("details", {"cards": cards})] * REPEATS
+        rows.append(timed(client, f"{queue}: those of a page, fetched ahead", calls))
     decisions = [{"fact": fact, "accept": True, "request": str(n)} for n, fact in enumerate(facts)]
     rows.append(timed(client, "a decision", [("decisions", body) for body in decisions]))
     rows.append(timed(client, "an undo", [("undo", {"of": body["request"]}) for body in decisions]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from kgsql.review import REASONS_SHOWN
 from kgsql.review.audit import suspect_reasons
@@ -38,6 +39,11 @@ class Card:
         if self.chance < 0.2:
             return "Little speaks against it."
         return "The other facts give it little support."
+
+    def claim(self) -> dict[str, Any]:
+        """All that its reasons depend on, for the page to ask for them by."""
+        names = ("fact", "known", "chance", "replacement", "accepted", "given_reason")
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
 
     def step(self) -> Step:
         """Everything that the card names, as one tree."""

@@ -93,9 +93,9 @@ class Selection:
 
     def __init__(self, store: Store, queue: Queue, chosen: Filter) -> None:
         self._store = store
-        passing, settled = _passing(store, queue, chosen), _settled(store)
+        parts = {"passing": _passing(store, queue, chosen), "settled": _settled(store)}
         self._ordered, self.sql = (
-            f"FROM ({read_sql(f'queues/{name}').format(settled=settled)}) WHERE {passing}"
+            f"FROM ({read_sql(f'queues/{name}')}) WHERE {{passing}}".format(**parts)
             for name in (queue.name, queue.reorders or queue.name)
         )
 

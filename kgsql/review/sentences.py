@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from kgsql.review.reasons import labels_for
 from kgsql.review.steps import Fact, Step, names_in
 from kgsql.store.database import Store, quote_text, read_sql
 
@@ -83,8 +82,8 @@ class Phrasebook:
             f"IN (SELECT unnest(from_json({quote_text(json.dumps(list(cited)))}, '[\"INTEGER\"]')))"
         )
         names = quote_text(json.dumps(list(names_in(steps))))
-        keys = dict(store.rows(read_sql("review/keys").replace("$names", names)))
-        return cls(keys | labels_for(store, steps), {r[0]: TrackRecord(*r[1:]) for r in rows})
+        shown = dict(store.rows(read_sql("review/shown_names").replace("$names", names)))
+        return cls(shown, {row[0]: TrackRecord(*row[1:]) for row in rows})
 
     def name(self, name: str) -> str:
         return self.labels.get(name) or short_name(name)
@@ -102,7 +101,7 @@ class Phrasebook:
         return words if tail is None else f"{words} {self.name(tail)}"
 
     def hedge(self, step: Step) -> str:
-        return _HEDGES.get(step.kind, "")
+        return "it follows that " if step.note == "certain" else _HEDGES.get(step.kind, "")
 
     def is_constraint(self, step: Step) -> bool:
         return step.kind == "false" or bool(re.match(r"[^(]*:-", step.rule or ""))

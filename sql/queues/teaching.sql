@@ -2,9 +2,12 @@
 -- Answers are shared out among the kinds by their size and by how much in doubt they still are,
 -- as in a stratified survey. The doubt follows the answers that the model has yet to learn from.
 WITH open AS NOT MATERIALIZED (
-    SELECT *, hash(head, tail) / 2 ** 64 AS lot, floor(2 * log2(probability + 0.01))::TINYINT AS band
+    SELECT
+        *, probability AS chance, hash(head, tail) / 2 ** 64 AS lot,
+        floor(2 * log2(probability + 0.01))::TINYINT AS band
     FROM kgsql_store.inferred_facts
     ANTI JOIN (FROM kgsql_store.facts WHERE {settled}) USING (head, relation, tail)
+    WHERE {passing}
 ),
 answers AS (
     SELECT relation, floor(2 * log2(probability + 0.01))::TINYINT AS band, truth
@@ -26,7 +29,7 @@ kinds AS (
         USING (band)
 )
 SELECT
-    head, relation, tail, probability AS chance, calibrated,
+    head, relation, tail, chance, calibrated,
     -- A fact's lot stands for its place in its kind, which spares a sort of all the facts.
     size * share * (1 - share) / (0.5 + answered + size * (lot - first_lot)) AS priority
 FROM open

@@ -1,6 +1,8 @@
 import json
+import re
 import subprocess
 import sys
+from html import unescape
 from html.parser import HTMLParser
 from urllib.parse import urlencode
 
@@ -44,7 +46,9 @@ class Page:
         return response.json
 
     def cards(self, queue, **query):
-        return Cards(self.get(f"queues/{queue}", **query)["html"])
+        html = self.get(f"queues/{queue}", **query)["html"]
+        claims = [json.loads(unescape(claim)) for claim in re.findall("data-card='(.*?)'", html)]
+        return Cards(html + "".join(self.post("details", cards=claims)["html"]))
 
 
 @pytest.fixture

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any, TypeVar
 
 from flask import abort, request
 
 from kgsql.logic.tree import MAX_NAME_LENGTH
+from kgsql.review.cards import Card
 from kgsql.review.queues import QUEUES, Filter, Queue
 from kgsql.review.steps import Fact
 
@@ -38,6 +40,16 @@ def as_fact(given: object) -> Fact:
                 _check_text(name)
             return Fact(head, relation, tail)
     return abort(400, "A fact is given as [head, relation, tail].")
+
+
+def card_of(claim: object) -> Card:
+    """The inverse of `Card.claim`."""
+    if not isinstance(claim, dict):
+        abort(400, "A card is given as a JSON object.")
+    kinds: dict[str, Any] = {"known": bool, "chance": Real, "accepted": bool}
+    kinds |= {"replacement": str, "given_reason": str}
+    given = {name: field(claim, name, kind) for name, kind in kinds.items() if name in claim}
+    return Card(fact_of(claim), **given)
 
 
 def queue_named(name: str) -> Queue:

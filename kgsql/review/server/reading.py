@@ -62,12 +62,22 @@ def add_reading(app: Flask, database: Database, turns: Turns) -> None:
         with turns.take() as store:
             selected = queues.Selection(store, queue, chosen)
             (count, checksum), cards = selected.size(), selected.page(left_out)
+            words = Phrasebook.for_steps(store, [card.step() for card in cards])
+        html = render("cards.html", cards=cards, words=words, queue=queue)
+        return {"count": count, "checksum": checksum, "html": html}
+
+    @app.post("/api/details")
+    def details() -> dict[str, Any]:
+        """The reasons of some cards, and what is known. They take longer than the list."""
+        cards = [fields.card_of(claim) for claim in fields.field(fields.body(), "cards", list)]
+        facts = [card.fact for card in cards]
+        with turns.take() as store:
             add_reasons(store, cards)
-            facts = [card.fact for card in cards]
             profiles = Profiles(store, facts)
             words = Phrasebook.for_steps(store, [c.step() for c in cards] + profiles.steps(facts))
-        html = render("cards.html", cards=cards, profiles=profiles, words=words, queue=queue)
-        return {"count": count, "checksum": checksum, "html": html}
+        return {
+            "html": [render("detail.html", card=c, profiles=profiles, words=words) for c in cards]
+        }
 
     @app.get("/api/progress")
     def progress() -> dict[str, Any]:

@@ -40,9 +40,22 @@ async function fetchCards(replace) {
   parsed.innerHTML = page.html; // The server has escaped every name.
   if (replace) $("#cards").replaceChildren();
   const shown = new Set(cards().map((card) => card.dataset.fact));
-  $("#cards").append(...[...parsed.content.children].filter((c) => !shown.has(c.dataset.fact)));
+  const added = [...parsed.content.children].filter((card) => !shown.has(card.dataset.fact));
+  $("#cards").append(...added);
   if (replace || serial === before) list.count = page.count;
   showCount();
+  // The first card's reasons come alone, because someone is waiting for them.
+  const first = replace ? 1 : 0;
+  fetchDetails(added.slice(0, first), wanted).then(() => fetchDetails(added.slice(first), wanted));
+}
+
+async function fetchDetails(some, wanted) {
+  if (!some.length) return;
+  const details = some.map((card) => card.querySelector(".detail"));
+  const claims = details.map((detail) => JSON.parse(detail.dataset.card));
+  const answer = await call("/api/details", { cards: claims }, wanted);
+  answer?.html.forEach((html, position) => (details[position].innerHTML = html));
+  if (some.includes(document.activeElement)) choose(document.activeElement);
 }
 
 const fetchMore = () => (list.fetching ??= fetchCards(false).finally(() => (list.fetching = null)));
@@ -55,7 +68,7 @@ async function reload() {
   if (version !== list.version) return;
   list.stale = false;
   choose(cards()[0], false);
-  if (!$("#more").hidden) fetchMore();
+  if (!$("#more").hidden) setTimeout(() => list.stale || fetchMore(), 300);
 }
 
 async function moveOn(onlyOpen) {
