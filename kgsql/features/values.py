@@ -1,5 +1,6 @@
 """Text, numbers and dates: what an entity's values say of its answers, and how two compare."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -32,22 +33,35 @@ _VALUES = """(
 )"""
 
 
+@dataclass(frozen=True)
+class Values:
+    """They are the same for every hold-out, so they are vectorised once."""
+
+    knowledge: Knowledge
+
+    def __bool__(self) -> bool:
+        return bool(len(self.knowledge.values) or self.knowledge.words.count())
+
+    @cached_property
+    def likeness(self) -> "Likeness":
+        from kgsql.values.likeness import Likeness
+
+        return Likeness(self.knowledge)
+
+
 class ValueFeatures(Block):
     """A graph that has no values when it is trained gets no columns, and imports no library."""
 
     name = "values"
 
     @staticmethod
-    def read(store: Store, vocabulary: Vocabulary) -> Knowledge:
-        return read_knowledge(
-            store, vocabulary.entities, _VALUES, "(FROM kgsql_store.known LIMIT 0)"
-        )
+    def read(store: Store, vocabulary: Vocabulary) -> Values:
+        no_facts = "(FROM kgsql_store.known LIMIT 0)"
+        return Values(read_knowledge(store, vocabulary.entities, _VALUES, no_facts))
 
     @staticmethod
     def fit(context: Context) -> State:
-        knowledge = context.inputs.get(ValueFeatures.name)
-        used = knowledge and (len(knowledge.values) or knowledge.words.count())
-        return {"used": np.ones(1, np.float32)} if used else {}
+        return {"used": np.ones(1, np.float32)} if context.inputs.get(ValueFeatures.name) else {}
 
     def __init__(self, context: Context, state: State) -> None:
         super().__init__(context, state)
@@ -55,11 +69,9 @@ class ValueFeatures(Block):
         self._regression = remembered(self._fit_regression, 16)
         self._typicality = remembered(self._measure_typicality, 16)
 
-    @cached_property
+    @property
     def likeness(self) -> "Likeness":
-        from kgsql.values.likeness import Likeness
-
-        return Likeness(self.context.inputs[self.name])
+        return self.context.inputs[self.name].likeness
 
     def propose(self, questions: Questions, pairs: Pairs) -> Pairs:
         if not self.columns:
@@ -112,8 +124,8 @@ class ValueFeatures(Block):
 def described_like_subjects(context: Context, directed: int) -> Array:
     """The entities that have an attribute which most of the relation's subjects have."""
     subjects, found = context.graph.subjects(directed)[0], [np.zeros(0, int)]
-    knowledge = context.inputs.get(ValueFeatures.name)
-    for values in knowledge.attributes.values() if knowledge else ():
+    given = context.inputs.get(ValueFeatures.name)
+    for values in given.knowledge.attributes.values() if given else ():
         holders = values["entity"].unique().to_numpy()
         shared = np.isin(subjects, holders).sum()
         if 2 * shared > len(subjects) and 10 * shared > len(holders):

@@ -12,6 +12,7 @@ import polars as pl
 import torch
 
 from kgsql.errors import KgsqlError
+from kgsql.features.values import ValueFeatures
 from kgsql.fitting.checkpoint import Checkpoint
 from kgsql.fitting.holdout import HoldOut, wanted_relations
 from kgsql.fitting.schedule import Outcome, Schedule, carry_on
@@ -50,7 +51,11 @@ def train(
         inputs = stages.fingerprint(store, "train", settings)
         whole = Snapshot.of(store, Vocabulary.of(store, derived=True))
         graph = whole.graph
-        detail = {"model": settings.model_name, "basis": _basis(store, settings), "drift": 0.0}
+        detail = {
+            "model": settings.model_name,
+            "basis": _basis(store, whole, settings),
+            "drift": 0.0,
+        }
         carried = _carried(store, detail["basis"]) if warm else None
         if carried:
             earlier = TrainedModel.read(store, settings.device)
@@ -109,16 +114,17 @@ def _has_mined_rules(store: Store) -> bool:
     return store.value(f"SELECT count(*) > 0 FROM kgsql_store.rules WHERE {MINED}")
 
 
-def _basis(store: Store, settings: Settings) -> str:
+def _basis(store: Store, whole: Snapshot, settings: Settings) -> str:
     """What the joint score was fitted under, apart from the known facts."""
     added = store.value(
         "SELECT sum(hash(rule, fixed, CASE WHEN fixed THEN weight END))::VARCHAR "
         f"FROM kgsql_store.rules WHERE NOT {MINED}"
     )
     unhurried = dataclasses.replace(settings, time_budget=None)
+    has_values = bool(whole.inputs[ValueFeatures.name])  # They bring features of their own.
     chosen = map(unhurried.of_stage, ("mine", "ground", "train"))
     return stages.digest(
-        [added, _has_mined_rules(store), store.meta("digest:valid") or "", *chosen]
+        [added, _has_mined_rules(store), store.meta("digest:valid") or "", has_values, *chosen]
     )
 
 

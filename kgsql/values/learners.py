@@ -94,9 +94,9 @@ class Regression:
         bias = sparse.csr_array(np.full((traits.shape[0], 1), 0.3 * length, np.float32))
         traits = sparse.hstack([traits, bias], format="csr")
         traits.data /= np.float32(length)
-        holders = np.bincount(traits.indices, minlength=traits.shape[1])
+        holders = np.bincount(traits[examples].indices, minlength=traits.shape[1])
         kept = np.argsort(-holders, kind="stable")[: MOST_WEIGHTS // len(self.common)]
-        self.traits = traits[:, np.sort(kept)] if len(kept) < len(holders) else traits
+        self.traits = traits[:, np.sort(kept[holders[kept] > 0])]
         targets = answers[:, self.common]
         if len(examples) <= MOST_EXACT:
             measured = examples

@@ -12,7 +12,7 @@ from kgsql.values import learners
 from kgsql.values.knowledge import Array, Knowledge, Matrix, incidence, largest_in_rows
 from kgsql.values.traits import own_aspects
 
-MOST_EXAMPLES = 2500
+MOST_EXAMPLES = 1500  # A graph has a regression for each relation, direction and hold-out.
 FEWEST_HOLDERS = 3  # Of an answer, for a regression to learn it.
 MOST_NUMBERS = 32
 PAIRS_AT_ONCE = 100_000

@@ -68,3 +68,14 @@ def test_fill_predict_score_and_inferred_facts_give_one_probability(shop):
     )
     inferred = triples.join(bench.infer(), triples.columns, maintain_order="left")
     assert inferred["probability"].to_list() == wanted
+
+
+def test_values_that_arrive_after_training_renew_the_model():
+    bench = Workbench(":memory:")
+    heads = [f"i{i}" for i in range(30)]
+    bench.load(pl.DataFrame({"head": heads, "relation": "shelf", "tail": ["a", "b"] * 15}))
+    bench.run(epochs=1, dim=4)
+    names = pl.DataFrame({"entity": [*heads, "new"], "value": ["saw", "tea"] * 15 + ["saw"]})
+    bench.load(names, attributes=True, relation="name", name="names")
+    bench.refresh()
+    assert {"a", "b"} <= set(bench.predict("new", "shelf", "?", top=40)["tail"])
