@@ -36,6 +36,8 @@ bench: $(VENV)/.installed
 	$(BIN)/python benchmarks/mining.py $(DATA)/data/wn18rr/train.tsv --amie-seconds 8.8 --amie-gb 2.2
 	$(BIN)/python benchmarks/training.py $(DATA)/data/codex-s $(DATA)/data/wn18rr
 	$(BIN)/python benchmarks/race.py $(DATA)/data/codex-s
+	$(BIN)/python benchmarks/closure.py $(DATA)/data/wn18rr
+	$(BIN)/python benchmarks/duplicates.py $(DATA)/data/royalty/royalty.nt --seeds 1
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	@$(BIN)/python $(NEW_ENOUGH) 2>/dev/null || $(PYTHON) $(NEW_ENOUGH) || { \
