@@ -22,7 +22,8 @@ function choose(card, focus = true) {
 
 function showCount() {
   const left = list.queue.name === "decided" ? "" : " to decide";
-  $("#count").textContent = plural(list.count, "fact") + left;
+  const from = list.queue.least && !list.filter.least ? `, from ${list.queue.least}% up` : "";
+  $("#count").textContent = plural(list.count, "fact") + left + from;
   $("#more").hidden = cards().filter(isOpen).length >= list.count;
   $("#whole").hidden = !list.count || !left;
 }
