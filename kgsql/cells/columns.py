@@ -12,7 +12,7 @@ from kgsql.sources.whole import FACT_KINDS
 from kgsql.store.database import Store, quote_text, read_sql
 from kgsql.store.names import resolve_relation
 
-_KINDS = {"number": "numbers", "date": "dates", "text": "free text", "key": "the key"}
+_KINDS = {"number": "numbers", "date": "dates", "text": "free text"}
 _MOST_WITH_SEVERAL = 0.1  # Of a relation's subjects, for it to pass as a column.
 
 
@@ -100,6 +100,8 @@ def _as_column(store: Store, name: str) -> Column:
 
 
 def require_fillable(column: Column) -> None:
+    if column.kind == "key":
+        raise KgsqlError(f"{column} is the key, which tells the rows apart. Name another --column.")
     if column.kind not in FACT_KINDS:
         remedy = f"--as {shlex.quote(f'{column.name}=category')}"
         what = _KINDS.get(column.kind)

@@ -63,6 +63,7 @@ def typos(grid: Grid, column: int) -> pl.DataFrame:
     written, meant, edits = written[kept], meant[kept], edits[kept]
     ones, others, apart = _near_pairs(texts, common, common)
     alike = ones[(apart > 0) & (abs(np.log10(counts[ones] / counts[others])) < 1)]
+    alike = alike[~np.isin(alike, written[counts[written] * 50 <= counts[meant]])]
     crowding = (len(np.unique(alike)) + 0.25) / (len(common) + 2)
     as_frequent = np.bincount(counts)[counts[written]] / len(counts)
     # A short code has few neighbours that are no value, and a real variant seldom differs in case.
@@ -73,6 +74,8 @@ def typos(grid: Grid, column: int) -> pl.DataFrame:
     for _ in range(5):
         expected = counts[meant] * rate
         again = (repeats - 1) * np.log(expected / (2 * lengths)) - special.gammaln(repeats + 1)
+        # People favour some slips, so where typos abound, the same one may well recur.
+        again = np.where(repeats <= expected, np.maximum(again, -np.log(repeats)), again)
         odds = expected * closeness * np.exp(again.clip(max=0)) / (crowding * as_frequent)
         totals = np.bincount(written, odds, len(counts))
         found = (counts * totals / (1 + totals)).sum()

@@ -140,6 +140,8 @@ def _sources(item: Any, options: ReadOptions, spool: Path) -> list[Source]:
     if not os.path.exists(path) and re.search(r"[*?[]", typed):
         pattern = os.path.join(glob.escape(os.getcwd()), os.path.expanduser(typed))
         return [Source("glob", typed, os.path.normpath(pattern), options, typed=typed)]
+    if is_sqlite(Path(path)):
+        raise KgsqlError(f"{typed} is a SQLite database. Pass --all-tables, --table or --query.")
     return [Source("file", os.path.basename(path), path, options, typed=typed or "''")]
 
 

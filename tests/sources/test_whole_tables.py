@@ -169,6 +169,13 @@ def test_postgres_gives_the_same_links(bench, postgres):
     assert facts(bench) == SHOP_FACTS
 
 
+def test_a_sqlite_file_alone_is_refused_and_the_remedy_works(bench, tmp_path):
+    sqlite3.connect(tmp_path / "shop.db").executescript(SHOP).connection.close()
+    with pytest.raises(KgsqlError, match=r"is a SQLite database.*--table"):
+        bench.load(tmp_path / "shop.db", key="id")
+    assert bench.load(tmp_path / "shop.db", table="maker", key="id")["added"].item() == 2
+
+
 def test_all_tables_reads_the_database_itself_but_not_the_store():
     connection = duckdb.connect()
     connection.execute(SHOP)
