@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-import importlib.resources
 import math
 import os
 import shutil
@@ -18,26 +16,15 @@ import duckdb
 
 from kgsql.errors import KgsqlError
 from kgsql.progress import log
-from kgsql.store import files, schema
+from kgsql.store import files, schema, user_views
 from kgsql.store.resources import UNLIMITED, Resources
+from kgsql.store.sql_text import quote_identifier as quote_identifier
+from kgsql.store.sql_text import quote_text as quote_text
+from kgsql.store.sql_text import read_sql as read_sql
 
 if TYPE_CHECKING:
     import polars as pl
     import pyarrow as pa
-
-
-def quote_identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def quote_text(text: str) -> str:
-    """A string literal, for the statements that take no bound values."""
-    return "'" + text.replace("'", "''") + "'"
-
-
-@functools.cache
-def read_sql(name: str) -> str:
-    return (importlib.resources.files("kgsql.sql") / f"{name}.sql").read_text("utf-8")
 
 
 class Store:
@@ -268,8 +255,10 @@ class Database:
 
     def _migrate(self, store: Store, quietly: bool = False) -> None:
         if self._outdated(store):
+            views = user_views.with_a_star(store.connection)
             with store.transaction():
                 schema.migrate(store.connection, self.name)
+            user_views.define_again(store.connection, views)
             if not quietly:
                 log.info("Upgraded %s to format %d.", self.name, schema.FORMAT_VERSION)
 

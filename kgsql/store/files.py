@@ -15,6 +15,7 @@ import duckdb
 
 from kgsql.errors import KgsqlError
 from kgsql.progress import log
+from kgsql.store.sql_text import quote_text
 
 LOCK_WAIT_SECONDS = 3.0
 NO_DOWNLOADS: dict[str, Any] = {"autoinstall_known_extensions": False}
@@ -170,8 +171,7 @@ def _connect(path: Path, read_only: bool, config: dict[str, Any]) -> duckdb.Duck
     if path.name.split(".")[0].lower() in ("kgsql", "kgsql_store"):
         # A catalog with a schema's name would make `kgsql.x` ambiguous.
         connection = duckdb.connect(config=config)
-        literal = duckdb.ConstantExpression(str(path))
-        connection.execute(f"ATTACH {literal} AS kg (READ_ONLY {read_only}); USE kg")
+        connection.execute(f"ATTACH {quote_text(str(path))} AS kg (READ_ONLY {read_only}); USE kg")
     else:
         connection = duckdb.connect(path, read_only=read_only, config=config)
     if not connection.execute(_IS_A_DUCKDB_FILE).fetchall()[0][0]:

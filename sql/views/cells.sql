@@ -3,7 +3,10 @@ CREATE VIEW kgsql.filled_cells AS
 SELECT
     c.table_name AS "table", coalesce(h.key, h.name) AS key, c.column_name AS "column",
     -- A value that only a rule names has no key of its own.
-    coalesce(t.key, if(c.table_name IS NULL, t.name, regexp_replace(t.name, '^[^:]*:', ''))) AS value,
+    coalesce(
+        t.key,
+        CASE WHEN c.table_name IS NULL THEN t.name ELSE regexp_replace(t.name, '^[^:]*:', '') END
+    ) AS value,
     c.probability, c.reason,
     h.name AS head, r.name AS relation, t.name AS tail, t.label AS value_label
 FROM kgsql_store.open_cell_answers AS c

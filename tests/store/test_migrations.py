@@ -91,6 +91,23 @@ def test_a_file_that_cannot_be_written_is_read_through_a_copy(old, another_reade
     assert old.read_bytes() == before
 
 
+def test_a_users_star_views_learn_the_new_columns_and_keep_their_comments(old, tmp_path):
+    (tmp_path / "gone.csv").write_text("name\nspouse\n")
+    with duckdb.connect(old) as connection:
+        connection.execute(f"""
+            CREATE VIEW outer_view AS FROM kgsql.my_relations;
+            CREATE VIEW broken AS FROM kgsql.relations JOIN '{tmp_path}/gone.csv' USING (name);
+            COMMENT ON VIEW outer_view IS 'Mine'; COMMENT ON COLUMN outer_view.name IS 'It''s so'
+        """)
+    (tmp_path / "gone.csv").unlink()
+    Workbench(old).status()
+    stored = "SELECT view_name, comment, column_count FROM duckdb_views() WHERE NOT internal"
+    views = {name: rest for name, *rest in rows(old, stored)}
+    assert views["outer_view"] == ["Mine", views["relations"][1]]
+    assert views["broken"] == [None, 4]
+    assert rows(old, "SELECT table_name FROM duckdb_columns() WHERE comment = 'It''s so'")
+
+
 def test_a_database_that_is_only_a_source_is_not_migrated(old, bench):
     before = old.read_bytes()
     bench.load(old, query="SELECT head, relation, tail FROM kgsql.triples WHERE truth > 0")

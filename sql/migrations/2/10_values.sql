@@ -26,7 +26,8 @@ FROM (
         id,
         name ^@ '"' AND regexp_matches(name, '"(@[\w-]+|\^\^<[^"]*>)?$') AS is_literal,
         -- The quoted part of an N-Triples literal is also a JSON string.
-        if(is_literal, try(regexp_extract(name, '^".*"')::JSON ->> '$'), name) AS text,
+        CASE WHEN is_literal THEN try(regexp_extract(name, '^".*"')::JSON ->> '$')
+            ELSE name END AS text,
         regexp_extract(name, '"\^\^<http://www.w3.org/2001/XMLSchema#(\w+)>$', 1) AS datatype
     FROM kgsql_store.entities
 );
