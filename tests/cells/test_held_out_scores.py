@@ -21,8 +21,8 @@ def test_a_vote_equals_a_count_among_the_other_rows():
     aspect = Aspect(("a",), "word", sparse.csr_array(traits), pl.Series(range(8)), 0)
     scores = Votes(aspect, incidence(ROWS, answers, (30, 3))).scores(ROWS).toarray()
     for row, answer in np.ndindex(30, 3):
-        holders = traits[ROWS != row][:, traits[row] > 0]
-        shares = holders[answers[ROWS != row] == answer].sum(0) / (holders.sum(0) + 1)
+        holders = traits[row != ROWS][:, traits[row] > 0]
+        shares = holders[answers[row != ROWS] == answer].sum(0) / (holders.sum(0) + 1)
         assert scores[row, answer] == pytest.approx(shares.max(initial=0))
 
 
