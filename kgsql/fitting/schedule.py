@@ -66,7 +66,13 @@ class Schedule:
         if not len(valid):
             outcome = self._fit_scores(trainer, extractor, own, [], deadline.part(0.55))
             trainer = self._finish(trainer, deadline.part(0.8))
-            model = _finished(outcome.model, trainer, self.whole)
+            extractor = _extractor(trainer, self.whole)
+            model = _finished(outcome.model, trainer, extractor)
+            if model.calibrator and not deadline.passed():
+                counted = model.calibrator.with_whole_graph(
+                    extractor, model.directions, self.settings.seed
+                )
+                model = dataclasses.replace(model, calibrator=counted)
             return dataclasses.replace(outcome, model=model, history=trainer.history)
         auxiliary = example_lists(
             extractor, extractor.graph.reachable(own), deadline.part(0.15), True
@@ -159,19 +165,17 @@ class Schedule:
             return Outcome(model, trainer.history)
         # They are about to be trained on, so now is the last chance to measure.
         beliefs = model.beliefs_of(extractor, self.assumptions)
-        filtered, bins, errors = facts.select(TRIPLE), None, []
+        filtered, bins, error = facts.select(TRIPLE), None, METRICS.to_frame()
         if calibrator and not deadline.passed():
             triples = reliability.sampled_completion(beliefs, held_out, settings.seed + 1)
-            bins, *errors = reliability.reliability(triples, beliefs.missing.scales)
+            bins, error = reliability.reliability(triples, beliefs.missing.scales)
             # A test split filters out the other missing facts. Here, a draw of them stands in.
             likely = graph.vocabulary.to_ids(triples.filter("drawn_true"))
             filtered = pl.concat([filtered, likely.select(TRIPLE)])
         scorer = Scorer(beliefs, Logic.of_graph(extractor.context.regularities))
         scores = SCORES_FOR_A_CHECK if deadline.is_set else SCORES_FOR_METRICS
         ranks = held_out_ranks(scorer, self._sample(facts, scores, 3000), filtered)
-        return Outcome(
-            model, trainer.history, pl.concat([rank_metrics(ranks), *errors]), ranks, bins
-        )
+        return Outcome(model, trainer.history, pl.concat([rank_metrics(ranks), error]), ranks, bins)
 
     def _calibrate(
         self,
@@ -218,19 +222,19 @@ def carry_on(
         sums.copy_(model.adagrad[name])
     weights = whole.grounded_rules["weight"].to_torch().to(torch.float32)
     trainer.fit(problem, weights, REFRESH_EPOCHS, deadline)
-    return Outcome(_finished(model, trainer, whole), trainer.history)
+    return Outcome(_finished(model, trainer, _extractor(trainer, whole)), trainer.history)
 
 
 def _extractor(trainer: Trainer, snapshot: Snapshot) -> FeatureExtractor:
     return FeatureExtractor(snapshot.context(trainer.model, trainer.history.weights[-1]))
 
 
-def _finished(model: TrainedModel, trainer: Trainer, whole: Snapshot) -> TrainedModel:
+def _finished(model: TrainedModel, trainer: Trainer, extractor: FeatureExtractor) -> TrainedModel:
     return dataclasses.replace(
         model,
         embedding=trainer.model,
         adagrad=trainer.e_step.optimiser.state,
-        block_states=_extractor(trainer, whole).states,
+        block_states=extractor.states,
     )
 
 

@@ -29,6 +29,8 @@ from kgsql.scoring.reviews import Corrections
 from kgsql.settings import Settings
 from kgsql.store.database import Store, read_sql
 
+_BY_RELATION = ("frequencies", "retained", "in_whole_graph")  # Of the calibrator.
+
 
 @dataclass(frozen=True)
 class TrainedModel:
@@ -77,7 +79,8 @@ class TrainedModel:
             parts["reranker"] = self.reranker.network.state_dict()
         if calibrator:
             parts["calibrator"] = calibrator.network.state_dict()
-            parts["counts"] = calibrator.counts._asdict() | {"frequencies": calibrator.frequencies}
+            parts["counts"] = calibrator.counts._asdict()
+            parts["by_relation"] = {name: getattr(calibrator, name) for name in _BY_RELATION}
         rows = [
             (f"{part}.{name}", list(tensor.shape), _numbers(tensor).ravel())
             for part, named in parts.items()
@@ -112,8 +115,8 @@ class TrainedModel:
         arrays = {part: {k: t.numpy() for k, t in named.items()} for part, named in parts.items()}
         calibrator = None
         if counts := arrays.get("counts"):
-            frequencies, network = counts.pop("frequencies"), Network.of(parts["calibrator"])
-            calibrator = Calibrator(network, Counts(**counts), frequencies, summary["own"])
+            network, others = Network.of(parts["calibrator"]), arrays["by_relation"]
+            calibrator = Calibrator(network, Counts(**counts), own=summary["own"], **others)
         reranking = Network.of(parts["reranker"]) if "reranker" in parts else None
         return TrainedModel(
             vocabulary=Vocabulary.from_ids(store, *ids),
@@ -152,8 +155,8 @@ class TrainedModel:
         reranker, calibrator = self.reranker, self.calibrator
         if calibrator:
             counts = Counts(*(_carried(count, relations) for count in calibrator.counts))
-            frequencies = _carried(calibrator.frequencies, relations)
-            calibrator = Calibrator(moved(calibrator.network), counts, frequencies, calibrator.own)
+            others = {n: _carried(getattr(calibrator, n), relations) for n in _BY_RELATION}
+            calibrator = Calibrator(moved(calibrator.network), counts, own=calibrator.own, **others)
         backward = np.where(
             relations >= 0, is_backward(self.directions)[relations], is_backward(directions)
         )

@@ -19,7 +19,7 @@ from kgsql.graph.traits import Traits
 from kgsql.graph.vocabulary import NO_TAIL, row_columns
 
 LEAST_STRENGTH = 0.96  # It takes 23 chances with no error.
-ESTABLISHED = 100  # The facts or holders that it takes to speak of a kind.
+ESTABLISHED = 100  # The facts or holders that it takes to speak of a kind, or against a rule.
 LARGEST_ROOM = 16
 FEWEST_CHANCES, FEWEST_OF_A_KIND = 5, 40
 
@@ -37,13 +37,22 @@ class Rooms:
     sizes: Array  # The most answers to a question. Infinite if there is no limit.
     strengths: Array
     given: Array  # Whether the user has set it.
+    established: Array  # Whether it rests on enough to speak against a rule.
 
 
 class Regularities:
     def __init__(
-        self, graph: Graph, rooms: Mapping[int, float] = {}, any_kind: Collection[int] = ()
+        self,
+        graph: Graph,
+        rooms: Mapping[int, float] = {},
+        any_kind: Collection[int] = (),
+        accepted: Array | int = 0,
     ) -> None:
-        """The user's corrections are `rooms` by directed relation, and relations of `any_kind`."""
+        """The user's corrections are `rooms` by directed relation, and relations of `any_kind`.
+
+        People pick the facts that they review, so a relation's `accepted` ones establish nothing.
+        """
+        self._accepted = np.broadcast_to(accepted, graph.relations)
         self.graph, self._given_rooms, self._any_kind = graph, rooms, list(any_kind)
         self.statistics = DomainRange(graph)
         self.foreign = remembered(self._foreign, 64)
@@ -68,13 +77,17 @@ class Regularities:
         kept[:, 0] |= (at_least[:, 1] >= FEWEST_CHANCES) & (at_least[:, 2] == 0)
         kept[direct(np.flatnonzero(graph.vocabulary.unary))] = False
         smallest = kept.argmax(1)
+        chances = at_least[np.arange(len(kept)), smallest + 1]
+        chances -= self._accepted[relation_of(np.arange(len(kept)))]
         rooms = Rooms(
             np.where(kept.any(1), smallest + 1.0, np.inf),
             strengths[np.arange(len(kept)), smallest],
             np.zeros(len(kept), bool),
+            chances >= ESTABLISHED,
         )
         for directed, size in self._given_rooms.items():
-            rooms.sizes[directed], rooms.strengths[directed], rooms.given[directed] = size, 1, True
+            rooms.sizes[directed], rooms.strengths[directed] = size, 1
+            rooms.given[directed] = rooms.established[directed] = True
         return rooms
 
     @cached_property
@@ -91,7 +104,7 @@ class Regularities:
     def is_full(self, entities: Array, directed: Array | int) -> Array:
         """Whether the known answers leave no room, beyond doubt."""
         full = self.graph.answer_counts(entities, directed) >= self.rooms.sizes[directed]
-        return full & (self.rooms.strengths[directed] >= LEAST_STRENGTH)
+        return full & self.rooms.established[directed]
 
     def kind_strengths(self, triples: pl.DataFrame) -> tuple[Array, Array]:
         """How strongly each triple has a foreign end, and how strongly an excluded one."""
@@ -121,7 +134,8 @@ class Regularities:
         """By entity: it has next to nothing in common with the subjects, as a city with people."""
         graph, statistics = self.graph, self.statistics
         chances = graph.relation_sizes[relation_of(directed)]
-        if chances < ESTABLISHED or relation_of(directed) in self._any_kind:
+        unpicked = chances - self._accepted[relation_of(directed)]
+        if unpicked < ESTABLISHED or relation_of(directed) in self._any_kind:
             return np.zeros(graph.entities, np.float32)
         shared = statistics.among_subjects(statistics.answer_counts(directed))
         sizes = graph.relation_sizes[relation_of(np.arange(graph.directed_relations))]

@@ -2,7 +2,7 @@
 
 The facts are dealt into folds. Each fold is judged by a small embedding, and by the rules' paths,
 over the other folds. A network learns to tell its facts from corrupted copies. Wrong facts look
-like those, so the count of facts that do bounds how many are wrong, and that sets the scale.
+like those, so the count of facts that do says how many are wrong, and that sets the scale.
 """
 
 import dataclasses
@@ -32,11 +32,10 @@ from kgsql.learning.hyperparameters import Hyperparameters
 from kgsql.learning.models import Model
 from kgsql.learning.training import Trainer, new_model
 from kgsql.progress import Deadline, track
-from kgsql.scoring.calibration import LOG_RATIOS, Counts, Curve, bins_of
 from kgsql.scoring.candidates import CANDIDATES_AT_ONCE
+from kgsql.scoring.field import sigmoid
 from kgsql.scoring.limits import kinds_against
 from kgsql.scoring.logic import Weight
-from kgsql.scoring.missing import upper_bounds
 from kgsql.scoring.network import Network
 from kgsql.settings import Settings
 
@@ -44,8 +43,10 @@ FEWEST_FACTS = 8
 EXAMPLES, MOST_COPIES = 40_000, 4  # For the network to learn from, and corruptions of each fact.
 LEAST_SUPPORT = 10  # Below this, one fact would lend its own rule too much of its confidence.
 PASSES = 600_000  # Facts that each fold's embedding trains on, over all its epochs.
-WRONG_SHARES = 0.01, 0.2  # The least and the most of the facts that are taken to be wrong.
-ODD_BUT_TRUE = 0.002  # So many of the true facts look just like corruptions.
+WRONG_SHARES = 0.01, 0.1  # The least and the most of the facts that are taken to be wrong.
+PLAIN_TO_SEE = 0.6  # The share of the errors that look like few true facts.
+AGAINST_REGULARITY = 3.0  # In log-odds.
+ODD_BUT_TRUE = 0.001  # So many of the true facts look just like corruptions.
 DOUBTFUL = 0.15
 
 _LOGITS = pl.Schema(dict.fromkeys(ROWS, pl.Int32) | {"logit": pl.Float64})
@@ -90,7 +91,7 @@ class Audit:
             logits = self._logits(extractor, graph.facts.filter(pending & (folds == fold)))
             known = known if learned_from else np.append(known, logits["logit"])
             judged.append(logits.with_columns(fold=fold))
-        self._calibrate(known, wrong)
+        self.wrong_share = _wrong_share(known, wrong)
         return self._second_look(pl.concat(judged), deadline).select(SUSPICIONS.names())
 
     def _deal(self, pending: Array) -> Array:
@@ -169,25 +170,15 @@ class Audit:
                 frames.append(found.pairs.triples().with_columns(logit=logits.numpy()))
         return pl.concat(frames)
 
-    def _calibrate(self, known: Array, wrong: Array) -> None:
-        """Corruptions are to wrong facts what held-out facts are to missing ones."""
-        frequency = (len(wrong) + 1) / len(known)
-        self.offset = math.log(frequency)
-        made_up, facts = (
-            np.bincount(bins_of(logits + self.offset), minlength=len(LOG_RATIOS))[None]
-            for logits in (wrong, known)
-        )
-        counts = Counts(made_up, facts, facts)
-        self.odd_share = upper_bounds(counts)[0] * frequency
-        self.curve = Curve.fit(counts, self.odd_share.clip(*WRONG_SHARES) / frequency)
-
     def _with_suspicion(self, judged: pl.DataFrame) -> pl.DataFrame:
-        """One of the few facts that break a regularity is no less odd for being in the graph."""
+        """By Bayes' rule. The network alone underrates a loop or a foreign kind."""
         kinds = kinds_against(self.context.regularities, judged)
-        broken = np.max([s for _, weight, s in kinds if weight == Weight.REGULARITY], 0)
-        log_ratios = judged["logit"].to_numpy() - np.log1p(-broken) + self.offset
-        surest = self.odd_share / (self.odd_share + ODD_BUT_TRUE * (1 - broken))
-        return judged.with_columns(suspicion=surest * self.curve(0, log_ratios))
+        breaks = np.any([s > 0 for _, weight, s in kinds if weight == Weight.REGULARITY], 0)
+        log_odds = (
+            judged["logit"].to_numpy() + math.log(self.wrong_share) + AGAINST_REGULARITY * breaks
+        )
+        surest = self.wrong_share / (self.wrong_share + ODD_BUT_TRUE)
+        return judged.with_columns(suspicion=surest * sigmoid(log_odds))
 
     def _second_look(self, judged: pl.DataFrame, deadline: Deadline) -> pl.DataFrame:
         """A wrong fact makes its neighbours look odd, so they are judged again without it."""
@@ -223,6 +214,12 @@ class Audit:
             revised.append(offered.select(SUSPICIONS.names()))
         done = pl.concat(revised)
         return pl.concat([done, judged.join(done, ROWS, "anti")], how="diagonal")
+
+
+def _wrong_share(known: Array, corruptions: Array) -> float:
+    """The facts that look as wrong as most corruptions do, scaled up for the other wrong ones."""
+    threshold = np.quantile(corruptions, 1 - PLAIN_TO_SEE) if len(corruptions) else np.inf
+    return float(np.clip(np.mean(known > threshold) / PLAIN_TO_SEE, *WRONG_SHARES))
 
 
 def _small_model(graph: Graph, given: Settings, deadline: Deadline) -> Model:

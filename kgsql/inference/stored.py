@@ -59,7 +59,9 @@ class Reasoner:
             "SELECT * EXCLUDE (truth) FROM kgsql_store.derived_truths "
             "ANTI JOIN kgsql_store.certain_facts USING (head, relation, tail)",
         )
-        regularities = Regularities(graph, assumptions.rooms, assumptions.any_kind)
+        regularities = Regularities(
+            graph, assumptions.rooms, assumptions.any_kind, assumptions.accepted
+        )
         rules = RuleIndex(graph, evidence_rules(store), conclusions)
         context = Context(model.embedding, rules, regularities, read_inputs(store, vocabulary))
         labels = vocabulary.select(store, results.labels_sql(new_reviews))
@@ -83,10 +85,12 @@ class Reasoner:
         return Solution(with_filled(solution.triples, filled), solution.moves), rules
 
     def scorer(self, solution: Solution) -> Scorer:
-        database, rules, vocabulary = self.database, self.logic.rules, self.beliefs.graph.vocabulary
+        database, vocabulary = self.database, self.beliefs.graph.vocabulary
         if not self.logic.has_constraints:
             return Scorer(self.beliefs, self.logic, solution)
         likely = vocabulary.to_ids(solution.triples)
+        # A certain rule may lead from a triple into a room that is full.
+        rules = pl.concat([self.logic.rules, self.logic.room_rules], how="diagonal_relaxed")
 
         def oppose(triples: pl.DataFrame) -> pl.DataFrame:
             with database.read() as store:

@@ -18,6 +18,7 @@ class Assumptions:
     rooms: dict[int, float]  # By directed relation.
     any_kind: list[int]
     copies: dict[int, int]  # For a relation that is stored twice: the other, as a directed one.
+    accepted: Array  # The known facts of each relation that came from reviews.
 
     @staticmethod
     def read(store: Store, settings: Settings, vocabulary: Vocabulary) -> "Assumptions":
@@ -40,4 +41,11 @@ class Assumptions:
             relations.tolist(), direct(others, stored["turned"].to_numpy()).tolist(), strict=True
         )
         copies = {relation: copy for relation, copy in pairs if min(relation, copy) >= 0}
-        return Assumptions(missing, empty, rooms, any_kind, copies)
+        reviewed = dict(
+            store.rows(
+                "SELECT relation, count(*) FROM kgsql_store.facts "
+                "WHERE reviewed AND truth > 0 GROUP BY 1"
+            )
+        )
+        accepted = np.array([reviewed.get(id, 0) for id in vocabulary.relations.tolist()])
+        return Assumptions(missing, empty, rooms, any_kind, copies, accepted)

@@ -162,7 +162,7 @@ class Beliefs:
     @cached_property
     def _curve(self) -> Curve:
         assert self.calibrator
-        return Curve.fit(self.calibrator.counts, self.missing.scales)
+        return self.calibrator.curve(self.missing.scales)
 
     @cached_property
     def _truest(self) -> Array:

@@ -5,6 +5,7 @@ is `held out / unknown`, times a *scale*: the missing facts for each held-out on
 2008). A network learns that ratio, and a curve then fits it to counts that the network never saw.
 """
 
+import dataclasses
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,13 +14,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kgsql.features.extractor import Candidates
+from kgsql.features.extractor import Candidates, FeatureExtractor
 from kgsql.graph.arrays import Array
 from kgsql.graph.directions import relation_of
 from kgsql.graph.graph import Graph
 from kgsql.progress import Deadline
+from kgsql.scoring.candidates import screen
 from kgsql.scoring.network import Network
-from kgsql.scoring.sampling import Examples, HeldOutFacts
+from kgsql.scoring.sampling import Examples, HeldOutFacts, budgets, question_rates
 
 FEWEST_FACTS = 20  # A relation with fewer is not calibrated.
 MOST_WEIGHT = 20.0
@@ -30,6 +32,8 @@ KNOTS = np.log([0.003, 0.02, 0.1, 0.2, 0.35, 0.5, 0.7, 1, 2, 4])
 KNOT_SPREAD, RELATION_SPREAD = 0.3, 0.15
 SHARPNESS = 10  # Of the bend towards certainty.
 SUREST = 0.999
+QUESTIONS_OF_WHOLE = 10_000
+MOST_DRIFT = 1.0  # In log-ratio.
 
 
 class Counts(NamedTuple):
@@ -46,10 +50,50 @@ class Calibrator:
     counts: Counts
     frequencies: Array  # By relation: held-out facts for each known one. 0 if not calibrated.
     own: bool  # As in `HeldOutFacts`.
+    retained: Array  # By relation: the share of its held-out facts that the counts speak for.
+    in_whole_graph: Array  # As `counts.unknown`, once kgsql's own hold-out is back. Or zeros.
 
     def log_ratios(self, candidates: Candidates) -> Array:
         outputs = self.network.outputs(candidates.features, candidates.pairs.directed)
         return _log_ratios(outputs.double().mean(1), self.own)
+
+    def with_whole_graph(
+        self, extractor: FeatureExtractor, directions: Array, seed: int
+    ) -> "Calibrator":
+        """Count the candidates of the final model, on a sample of the questions."""
+        random, counts = np.random.default_rng(seed), np.zeros_like(self.in_whole_graph)
+        planned = budgets(extractor.graph, directions[self.frequencies > 0], QUESTIONS_OF_WHOLE)
+        for directed, budget in planned.items():
+            rates = question_rates(extractor.context, directed, budget)
+            asked = np.flatnonzero(random.random(len(rates)) < rates)
+            for found in screen(extractor, directed, asked):
+                bins, weights = bins_of(self.log_ratios(found)), 1 / rates[found.pairs.entities]
+                counts[relation_of(directed)] += np.bincount(bins, weights, len(LOG_RATIOS))
+        return dataclasses.replace(self, in_whole_graph=counts)
+
+    def curve(self, scales: Array) -> "Curve":
+        """More facts lend more support to every triple, but no more facts are missing.
+
+        So the curve slides until the whole graph's candidates sum to the hold-out's at most.
+        """
+        curve = Curve.fit(self.counts, scales)
+        relations = np.flatnonzero(self.in_whole_graph.any(1) & (self.retained > 0))
+
+        def total(counts: Array, drift: float) -> float:
+            return sum(counts[r] @ curve(r, LOG_RATIOS + drift) for r in relations)
+
+        retained = self.retained.clip(min=1e-3)[:, None]
+        # The missing facts among the candidates, by two estimates. Only a clear excess counts.
+        by_held_out = (scales[:, None] * self.counts.held_out / retained)[relations].sum()
+        expected = max(total(self.counts.unknown / retained, 0), by_held_out)
+        clear = total(self.in_whole_graph, 0) > expected
+        low, high = -MOST_DRIFT * clear, 0.0
+        while high - low > 1e-3:
+            middle = (low + high) / 2
+            low, high = (
+                (middle, high) if total(self.in_whole_graph, middle) < expected else (low, middle)
+            )
+        return dataclasses.replace(curve, drift=low)
 
 
 @dataclass(frozen=True)
@@ -59,11 +103,12 @@ class Curve:
     scales: Array
     knot_shifts: Array
     relation_shifts: Array
+    drift: float = 0.0
 
     def __call__(self, relation: int, log_ratios: Array) -> Array:
         if not self.scales[relation]:
             return np.zeros(len(log_ratios))
-        logs = log_ratios + np.log(self.scales[relation])
+        logs = log_ratios + self.drift + np.log(self.scales[relation])
         shifts = np.interp(logs, KNOTS, self.knot_shifts) + self.relation_shifts[relation]
         return SUREST * _bent(logs + shifts)
 
@@ -162,7 +207,12 @@ def fit_calibrator(
     for into, values in zip(counts, (labels, stands_for, stands_for**2), strict=True):
         np.add.at(into, (relation_of(directed.numpy()), bins), values * proposed)
     frequencies = frequencies * (counts[:2].sum((0, 2)) > 0)  # A deadline may leave some unsampled.
-    return Calibrator(network, Counts(*counts), frequencies.astype(np.float32), held_out.own)
+    sampled = np.bincount(relation_of(directed.numpy()), labels, len(frequencies))
+    retained = sampled / held_out.graph.relation_sizes.clip(min=1)
+    return Calibrator(
+        network, Counts(*counts), frequencies.astype(np.float32), held_out.own,
+        retained.astype(np.float32), np.zeros_like(counts[0]),
+    )  # fmt: skip
 
 
 def corrections(labels: Array, chances: Array) -> tuple[Array, Array]:

@@ -11,7 +11,7 @@ from kgsql.compiler.shapes import Shape
 from kgsql.graph.arrays import Array
 from kgsql.graph.directions import direct
 from kgsql.graph.graph import Graph
-from kgsql.graph.regularities import LEAST_STRENGTH, Regularities
+from kgsql.graph.regularities import Regularities
 from kgsql.logic.tree import Variable
 from kgsql.rules.kinds import USER_RULE
 from kgsql.rules.weights import strength
@@ -44,7 +44,7 @@ class RoomLimits:
     @staticmethod
     def of(regularities: Regularities) -> "RoomLimits":
         rooms = regularities.rooms
-        found = np.where(rooms.strengths >= LEAST_STRENGTH, Weight.REGULARITY, Weight.HINT)
+        found = np.where(rooms.established, Weight.REGULARITY, Weight.HINT)
         weights = np.where(rooms.given, Weight.CONSTRAINT, found)
         return RoomLimits(rooms.sizes, rooms.strengths, weights, np.zeros(len(weights), np.int32))
 
@@ -55,10 +55,11 @@ class Logic:
 
     rules: pl.DataFrame
     rooms: list[RoomLimits]  # The graph's own, and those that constraints state.
+    room_rules: pl.DataFrame  # Those constraints.
 
     @staticmethod
     def of_graph(regularities: Regularities) -> "Logic":
-        return Logic(pl.DataFrame(), [RoomLimits.of(regularities)])
+        return Logic(pl.DataFrame(), [RoomLimits.of(regularities)], pl.DataFrame())
 
     @staticmethod
     def read(store: Store, regularities: Regularities) -> "Logic":
@@ -78,9 +79,9 @@ class Logic:
         broken = pl.when("is_constraint").then("against")
         rules = rules.with_columns(strength=trust(broken))
         rooms, stated = _stated_rooms(rules, graph)
-        rules = rules.filter(~pl.col("rule_id").is_in(stated))
-        rules = pl.concat([rules, _copy_rules(store)], how="diagonal_relaxed")
-        return Logic(rules, [RoomLimits.of(regularities), *rooms])
+        is_room = pl.col("rule_id").is_in(stated)
+        others = pl.concat([rules.filter(~is_room), _copy_rules(store)], how="diagonal_relaxed")
+        return Logic(others, [RoomLimits.of(regularities), *rooms], rules.filter(is_room))
 
     @property
     def negated_relations(self) -> Array:

@@ -100,7 +100,7 @@ def _sample_along(
         entities, answers = found.pairs.entities, found.pairs.answers
         promise = (4 * found.rules.scores() ** 2 + found.shares()).clip(LEAST_CHANCE, 1)
         keys.append(graph.keys(entities, directed, answers))
-        chances.append(promise * rates[entities])
+        chances.append(promise)
         kept = drawn[entities] & (random.random(len(found)) < promise)
         pairs = pairs.joined(entities[kept], answers[kept])
     proposed, order = np.unique(np.concatenate(keys), return_index=True)
@@ -109,7 +109,8 @@ def _sample_along(
     count = NOISE * len(rows) + 50
     appeals = [_appeal(extractor.context, along) for along in (directed, reverse(directed))]
     noise = [random.choice(graph.entities, count, p=appeal) for appeal in appeals]
-    unknown = ~graph.holds(noise[0], directed, noise[1])
+    # Only in a question that was drawn, or that inference never asks, is a triple's chance known.
+    unknown = ~graph.holds(noise[0], directed, noise[1]) & (drawn | (rates == 0))[noise[0]]
     pairs = pairs.joined(subjects[rows], answers).joined(noise[0][unknown], noise[1][unknown])
     kept = held_out.as_in_whole_graph(graph, pairs)
     pairs = Pairs(directed, pairs.entities[kept], pairs.answers[kept])
@@ -117,10 +118,11 @@ def _sample_along(
     sampled = graph.keys(pairs.entities, directed, pairs.answers)
     as_candidate = look_up(proposed, np.concatenate(chances)[order], sampled)
     as_noise = -np.expm1(-count * appeals[0][pairs.entities] * appeals[1][pairs.answers])
+    as_question = np.where(rates > 0, rates, 1)[pairs.entities]
     return Examples(
         extractor.extract(pairs),
         held.holds(pairs.entities, directed, pairs.answers),
-        as_candidate + as_noise - as_candidate * as_noise + 1e-12,
+        as_question * (as_candidate + as_noise - as_candidate * as_noise) + 1e-12,
         find(proposed, sampled)[0],
     )
 
