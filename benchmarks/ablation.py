@@ -6,21 +6,25 @@ Each database is trained, and has `valid` and `test` facts, as `accuracy.py --ke
 row adds a part, and fits the joint score again on `valid` alone.
 """
 
-import math
+import dataclasses
 from pathlib import Path
 from unittest.mock import patch
 
 import click
 import polars as pl
 from harness import show
-from kgsql.inference.features import Examiner
-from kgsql.inference.rulebook import Rulebook
-from kgsql.inference.scorer import Scorer
-from kgsql.pipeline.holdout import held_out_facts
-from kgsql.pipeline.scoring import read_scorer
 
-from kgsql.inference import evaluation, ranking, regression
-from kgsql.settings import Settings
+from kgsql.evaluation.metrics import held_out_ranks, rank_metrics
+from kgsql.features.extractor import FeatureExtractor
+from kgsql.features.rule_index import RuleIndex
+from kgsql.fitting.holdout import held_out_facts
+from kgsql.fitting.reranking import example_lists
+from kgsql.graph import traits
+from kgsql.graph.regularities import Regularities
+from kgsql.inference.stored import read_scorer
+from kgsql.progress import NEVER
+from kgsql.scoring.reranker import Lists, fit_reranker
+from kgsql.scoring.scorer import Scorer
 from kgsql.store.database import Database
 
 PLAIN = pl.col("constants").list.len() == 0
@@ -30,32 +34,35 @@ PARTS = {
     "+ closed rules": (PLAIN & (pl.col("relations").list.len() <= 3), 0),
     "+ longer paths": (PLAIN, 0),
     "+ rules with constants": (pl.lit(True), 0),
-    "+ regression on traits": (pl.lit(True), regression.MOST_TRAITS),
+    "+ regression on traits": (pl.lit(True), traits.MOST_TRAITS),
 }
 
 
 def ablate(path: Path) -> dict[str, float]:
+    whole = read_scorer(Database(path))
     with Database(path).read() as store:
-        whole = read_scorer(store, Settings(), None)
         valid, test = (held_out_facts(store, split) for split in ("valid", "test"))
-    graph, book = whole.graph, whole.examiner.rulebook
+    graph, context = whole.graph, whole.beliefs.extractor.context
 
     def mrr(scorer: Scorer) -> dict[str, float]:
-        figures = evaluation.ranking_figures(scorer, test, pl.concat([valid, test]))
-        overall = figures.filter(pl.col("relation").is_null(), metric="mrr")
+        metrics = rank_metrics(held_out_ranks(scorer, test, pl.concat([valid, test])))
+        overall = metrics.filter(pl.col("relation").is_null(), metric="mrr")
         return dict(overall.select("scorer", "value").rows())
 
     stored = mrr(whole)
     rows = {"embedding": stored["embedding"]}
-    for name, (kept, traits) in PARTS.items():
-        rules = book.rules.filter(kept)
-        concluded = book.concluded if len(rules) else book.concluded.clear()
-        with patch.object(regression, "MOST_TRAITS", traits):
-            examiner = Examiner(whole.examiner.model, Rulebook(graph, rules, concluded))
-        examples = ranking.ranking_examples(examiner, evaluation.within(graph, valid), math.inf)
-        ranker = ranking.fit_ranker(examples, 2 * graph.relations, 0, math.inf)
-        rows[name] = mrr(Scorer(examiner, ranker, None, whole.missing))["joint"]
-    return rows | {"+ practice on an own hold-out": stored["joint"]}
+    for name, (kept, most_traits) in PARTS.items():
+        rules, concluded = context.rules.rules.filter(kept), context.rules.concluded.facts
+        index = RuleIndex(graph, rules, concluded if len(rules) else concluded.clear())
+        with patch.object(traits, "MOST_TRAITS", most_traits):
+            fewer = dataclasses.replace(context, rules=index, regularities=Regularities(graph))
+            extractor = FeatureExtractor(fewer)
+        lists = Lists.joined(example_lists(extractor, graph.reachable(valid), NEVER))
+        reranker = fit_reranker(lists, graph.directed_relations, 0, NEVER)
+        beliefs = dataclasses.replace(whole.beliefs, extractor=extractor, reranker=reranker)
+        with patch.object(Scorer, "_put_likely_first"):  # The reranker's own order.
+            rows[name] = mrr(Scorer(beliefs, whole.logic))["joint"]
+    return rows | {"+ an auxiliary set, and likely answers first": stored["joint"]}
 
 
 @click.command(help=__doc__)

@@ -1,13 +1,11 @@
-"""Check the evidence, measure the audit, and time the lookups.
+"""Check the evidence, and time the lookups.
 
 GRAPH is a finished database, which is only read, or a folder of splits to run first.
 
 \b
   python benchmarks/review.py kg.duckdb --only evidence --only speed
-  python benchmarks/review.py data/codex-s --only audit
 """
 
-import shutil
 import statistics
 import subprocess
 import sys
@@ -18,7 +16,6 @@ from pathlib import Path
 
 import click
 import duckdb
-import numpy as np
 import polars as pl
 
 from kgsql import Workbench
@@ -26,8 +23,7 @@ from kgsql.logic.parser import parse_rule
 from kgsql.logic.tree import Variable
 
 TRIPLE = ["head", "relation", "tail"]
-PARTS = ("evidence", "speed", "audit")
-WRONG_SHARE = 0.02
+PARTS = ("evidence", "speed")
 
 # This reads only the public views and the rules' text, and shares no code with the compiler.
 WRONG_EVIDENCE = """
@@ -120,41 +116,6 @@ def check_evidence(connection: duckdb.DuckDBPyConnection) -> bool:
     return not (not_instances or unfounded)
 
 
-def wrong_facts(triples: pl.DataFrame, seed: int) -> pl.DataFrame:
-    """Known facts with a tail drawn evenly from their relation's tails, and true in no split."""
-    random = np.random.default_rng(seed)
-    true = triples.filter(pl.col("truth") > 0).sort(TRIPLE)
-    known = true.filter(split="train").drop_nulls("tail")
-    tails = known.group_by("relation").agg(tails=pl.col("tail").unique().sort())
-    draw = pl.Series(random.random(len(known))) * pl.col("tails").list.len()
-    return (
-        known[random.permutation(len(known))]
-        .join(tails, "relation", maintain_order="left")
-        .select("head", "relation", tail=pl.col("tails").list.get(draw.cast(int)))
-        .join(true, TRIPLE, "anti", maintain_order="left")
-        .unique(maintain_order=True)
-        .head(round(WRONG_SHARE * len(known)))
-    )
-
-
-def auc(scores: pl.Series, positive: pl.Series) -> float:
-    """The chance that a positive scores above a negative. A tie counts half."""
-    return (scores.rank().filter(positive).mean() - (positive.sum() + 1) / 2) / (~positive).sum()
-
-
-def audit(bench: Workbench, seed: int, **settings: int | None) -> float:
-    """Add wrong facts to a loaded graph, run it, and see how `suspect_facts` ranks them."""
-    wrong = wrong_facts(bench.sql("FROM kgsql.triples"), seed)
-    bench.load(wrong, name="wrong facts")
-    bench.run(seed=seed, **settings)
-    suspects = bench.sql("FROM kgsql.suspect_facts ORDER BY suspicion DESC NULLS LAST")
-    is_wrong = suspects["source"] == "wrong facts"
-    area = auc(suspects["suspicion"].fill_null(0), is_wrong)
-    click.echo(f"audit: AUC-ROC {area:.4f}, with {len(wrong):,} wrong facts in {len(suspects):,}")
-    click.echo(f"wrong among the {len(wrong):,} most suspect: {is_wrong[: len(wrong)].mean():.1%}")
-    return area
-
-
 def show_times(what: str, seconds: list[float]) -> None:
     median, worst = 1000 * statistics.median(seconds), 1000 * max(seconds)
     click.echo(f"{what}: median {median:.0f} ms, worst {worst:.0f} ms of {len(seconds)}")
@@ -196,31 +157,17 @@ def time_reading(connection: duckdb.DuckDBPyConnection, options: list[str]) -> N
 @click.option("--epochs", type=click.IntRange(1), help="For a quick try.")
 @click.option("--seed", default=0)
 def main(graph: Path, parts: tuple[str, ...], threads: int | None, **settings: int) -> None:
-    sound = True
     with tempfile.TemporaryDirectory() as folder:
-
-        def loaded(name: str) -> Workbench:
-            file = Path(folder, name)
-            bench = Workbench(file, threads=threads)
-            if graph.is_dir():
-                bench.load(graph)
-            else:
-                shutil.copyfile(graph, file)
-            return bench
-
-        if {"evidence", "speed"} & set(parts):
-            database = graph
-            if graph.is_dir():
-                loaded("clean.duckdb").run(**settings)
-                database = Path(folder, "clean.duckdb")
-            limits = {"threads": threads} if threads else {}
-            with duckdb.connect(database, read_only=True, config=limits) as connection:
-                if "speed" in parts:  # First, while nothing is cached.
-                    options = [f"--{name}={value}" for name, value in limits.items()]
-                    time_reading(connection, [f"--db={database}", *options])
-                sound = "evidence" not in parts or check_evidence(connection)
-        if "audit" in parts:
-            audit(loaded("audit.duckdb"), **settings)
+        database = graph
+        if graph.is_dir():
+            database = Path(folder, "kg.duckdb")
+            Workbench(database, threads=threads).run(graph, **settings)
+        limits = {"threads": threads} if threads else {}
+        with duckdb.connect(database, read_only=True, config=limits) as connection:
+            if "speed" in parts:  # First, while nothing is cached.
+                options = [f"--{name}={value}" for name, value in limits.items()]
+                time_reading(connection, [f"--db={database}", *options])
+            sound = "evidence" not in parts or check_evidence(connection)
     sys.exit(not sound)
 
 

@@ -85,3 +85,20 @@ def test_negatives_are_drawn_with_the_chances_that_correct_for_them():
     draws = torch.cat([negatives.draw(random) for _ in range(3000)])
     shares = draws.bincount(minlength=50) / 3000
     torch.testing.assert_close(shares, (-negatives.corrections).exp(), atol=0.04, rtol=0)
+
+
+def test_early_stopping_goes_back_to_the_best_epoch():
+    members = torch.arange(1, 41)
+    facts = torch.stack([members, torch.zeros_like(members), 41 + members % 4], 1).int()
+    settings = Settings(dim=4, device="cpu")
+    chosen = Hyperparameters.choose(settings, len(facts), 45)
+    trainer, seen = Trainer(new_model(settings, 45, 1, chosen.width), chosen, settings), []
+
+    def best_in_epoch_three(model):
+        seen.append(model.entities.clone())
+        return 0.5 - abs(len(seen) - 3) / 100
+
+    trainer.fit(Problem.of_facts(45, 1, facts), torch.zeros(0), 50, validate=best_in_epoch_three)
+    trainer.go_back_to_best()
+    assert 3 < len(seen) < 50
+    assert torch.equal(trainer.model.entities, seen[2])

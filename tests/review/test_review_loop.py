@@ -3,9 +3,6 @@ import pytest
 from click.testing import CliRunner
 from kgsql.cli.main import main
 
-from kgsql import Workbench
-from kgsql.demo import generate
-
 TRIPLE = ["head", "relation", "tail"]
 BEST = "FROM inferred_facts ORDER BY probability DESC, head, relation, tail"
 WORST = "FROM suspect_facts ORDER BY suspicion DESC, head, relation, tail"
@@ -82,20 +79,3 @@ def test_every_known_fact_is_judged_and_a_planted_one_is_suspect(finished):
 def test_the_benchmarks_auc_counts_a_tie_as_half(measuring):
     scores, positive = pl.Series([1, 2, 2, 3, 0]), pl.Series([False, False, True, True, False])
     assert measuring["auc"](scores, positive) == pytest.approx(5.5 / 6)
-
-
-def test_the_benchmarks_wrong_facts_are_new_and_use_their_relations_tails(finished, measuring):
-    triples = finished.sql("FROM triples")
-    wrong = measuring["wrong_facts"](triples, 0)
-    assert wrong.unique().height == round(0.02 * triples.height)
-    assert wrong.join(triples, TRIPLE, "semi").is_empty()
-    for end in ("head", "tail"):
-        assert wrong.join(triples, ["relation", end], "anti").is_empty()
-    assert wrong.equals(measuring["wrong_facts"](triples.reverse(), 0))
-
-
-@pytest.mark.slow
-def test_the_audit_finds_wrong_facts_in_the_demo_graph(measuring):
-    bench = Workbench(":memory:", threads=1)
-    bench.load(generate()[0])
-    assert measuring["audit"](bench, seed=0, epochs=2) > 0.93
