@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import polars as pl
 import torch
 from torch import Tensor
@@ -16,7 +18,7 @@ from kgsql.features.traits import TraitFeatures
 from kgsql.features.values import ValueFeatures
 from kgsql.graph.arrays import Array
 from kgsql.graph.directions import oriented
-from kgsql.graph.vocabulary import Vocabulary, row_columns
+from kgsql.graph.vocabulary import NO_TAIL, Vocabulary, row_columns
 from kgsql.store.database import Store
 
 BLOCKS: list[type[Block]] = [
@@ -91,3 +93,18 @@ class FeatureExtractor:
         """Triples of one relation, each once, as answers in this direction."""
         head, _, tail = row_columns(triples)
         return self.extract(Pairs.of(directed, *oriented(directed, head, tail)))
+
+    def premise_truths(self, candidates: Candidates) -> Array:
+        """How true the facts behind each candidate are. Partly true ones lend only so much."""
+        if not len(self.graph.edges.truths):
+            return np.ones(len(candidates))
+        ends = self._truest[candidates.pairs.entities], self._truest[candidates.pairs.answers]
+        return np.minimum(np.minimum(*ends), candidates.rules.premise_truths())
+
+    @cached_property
+    def _truest(self) -> Array:
+        """The truth of each entity's truest fact."""
+        truths = (self.graph.degrees == 0).astype(np.float32)
+        np.maximum.at(truths, self.graph.sources, self.graph.edges.truths)
+        truths[NO_TAIL] = 1
+        return truths

@@ -78,7 +78,8 @@ class HoldOut:
             return HoldOut(valid, valid.clear(), {})
         facts = store.frame(read_sql("fitting/own_hold_out").format(targets=targets, share=share))
         copied = {
-            "entities": "", "relations": "", "shapes": "", "taken_rules": "",
+            "entities": "WHERE id > 0",  # Every store starts with the unary tail.
+            "relations": "", "shapes": "", "taken_rules": "",
             "unlikely_facts": "", "source_values": "",
             "meta": "WHERE key = 'last_rule_id'",
             "rules": f"WHERE NOT {MINED}",

@@ -14,7 +14,7 @@ from kgsql.features.extractor import read_inputs
 from kgsql.features.rule_index import RuleIndex, concluded_facts, evidence_rules
 from kgsql.graph.directions import is_backward
 from kgsql.graph.graph import Graph
-from kgsql.graph.regularities import Regularities
+from kgsql.graph.regularities import Regularities, accepted_counts
 from kgsql.graph.vocabulary import HAS_ROWS, ROWS, Vocabulary, row_columns, triple_column
 from kgsql.grounding.tables import PADDING, numbered_formulas
 from kgsql.learning.formulas import Batch, Formulas, GroundedRules, Problem
@@ -67,7 +67,7 @@ class Snapshot:
         )
         formulas = numbered_formulas(store, vocabulary.to_ids(atoms), rules)
         false_facts = vocabulary.select(store, "FROM kgsql_store.known_false")
-        regularities = Regularities(graph)
+        regularities = Regularities(graph, accepted=accepted_counts(store, vocabulary))
         problem = Problem(
             graph.entities,
             graph.relations,

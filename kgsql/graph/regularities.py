@@ -16,10 +16,11 @@ from kgsql.graph.directions import direct, relation_of
 from kgsql.graph.graph import Graph
 from kgsql.graph.statistics import DomainRange
 from kgsql.graph.traits import Traits
-from kgsql.graph.vocabulary import NO_TAIL, row_columns
+from kgsql.graph.vocabulary import NO_TAIL, Vocabulary, row_columns
+from kgsql.store.database import Store
 
 LEAST_STRENGTH = 0.96  # It takes 23 chances with no error.
-ESTABLISHED = 100  # The facts or holders that it takes to speak of a kind, or against a rule.
+ESTABLISHED = 100  # The facts or holders that it takes to speak of a kind.
 LARGEST_ROOM = 16
 FEWEST_CHANCES, FEWEST_OF_A_KIND = 5, 40
 
@@ -28,6 +29,13 @@ def strength_of_limit(chances: Array, errors: Array) -> Array:
     """Laplace's rule of succession, or 0 where the errors are more than a few."""
     strengths = 1 - (errors + 1) / (chances + 2)
     return np.where(errors <= np.sqrt(chances) / 2, strengths, 0)
+
+
+def accepted_counts(store: Store, vocabulary: Vocabulary) -> Array:
+    """The known facts of each relation that came from reviews."""
+    reviewed = "SELECT relation, count(*) FROM kgsql_store.facts WHERE reviewed AND truth > 0"
+    counts = dict(store.rows(f"{reviewed} GROUP BY relation"))
+    return np.array([counts.get(id, 0) for id in vocabulary.relations.tolist()])
 
 
 @dataclass(frozen=True)
@@ -83,7 +91,7 @@ class Regularities:
             np.where(kept.any(1), smallest + 1.0, np.inf),
             strengths[np.arange(len(kept)), smallest],
             np.zeros(len(kept), bool),
-            chances >= ESTABLISHED,
+            strength_of_limit(chances.clip(min=0), np.zeros(1)) >= LEAST_STRENGTH,
         )
         for directed, size in self._given_rooms.items():
             rooms.sizes[directed], rooms.strengths[directed] = size, 1

@@ -12,7 +12,7 @@ from kgsql.fitting.snapshot import triples_of
 from kgsql.fitting.trained import TrainedModel
 from kgsql.graph.arrays import Array
 from kgsql.graph.graph import Graph
-from kgsql.graph.regularities import Regularities
+from kgsql.graph.regularities import Regularities, accepted_counts
 from kgsql.graph.vocabulary import HAS_ROWS, ROWS, TRIPLE
 from kgsql.grounding.rgig import Truths
 from kgsql.inference import results
@@ -60,7 +60,7 @@ class Reasoner:
             "ANTI JOIN kgsql_store.certain_facts USING (head, relation, tail)",
         )
         regularities = Regularities(
-            graph, assumptions.rooms, assumptions.any_kind, assumptions.accepted
+            graph, assumptions.rooms, assumptions.any_kind, accepted_counts(store, vocabulary)
         )
         rules = RuleIndex(graph, evidence_rules(store), conclusions)
         context = Context(model.embedding, rules, regularities, read_inputs(store, vocabulary))

@@ -18,7 +18,6 @@ class Assumptions:
     rooms: dict[int, float]  # By directed relation.
     any_kind: list[int]
     copies: dict[int, int]  # For a relation that is stored twice: the other, as a directed one.
-    accepted: Array  # The known facts of each relation that came from reviews.
 
     @staticmethod
     def read(store: Store, settings: Settings, vocabulary: Vocabulary) -> "Assumptions":
@@ -41,11 +40,4 @@ class Assumptions:
             relations.tolist(), direct(others, stored["turned"].to_numpy()).tolist(), strict=True
         )
         copies = {relation: copy for relation, copy in pairs if min(relation, copy) >= 0}
-        reviewed = dict(
-            store.rows(
-                "SELECT relation, count(*) FROM kgsql_store.facts "
-                "WHERE reviewed AND truth > 0 GROUP BY 1"
-            )
-        )
-        accepted = np.array([reviewed.get(id, 0) for id in vocabulary.relations.tolist()])
-        return Assumptions(missing, empty, rooms, any_kind, copies, accepted)
+        return Assumptions(missing, empty, rooms, any_kind, copies)

@@ -12,7 +12,7 @@ from kgsql.features.extractor import Candidates, FeatureExtractor
 from kgsql.graph.arrays import Array
 from kgsql.graph.directions import direct, oriented, relation_of
 from kgsql.graph.graph import Graph
-from kgsql.graph.vocabulary import NO_TAIL, ROWS
+from kgsql.graph.vocabulary import ROWS
 from kgsql.progress import track
 from kgsql.scoring.calibration import SUREST, Calibrator, Curve
 from kgsql.scoring.candidates import CANDIDATES_AT_ONCE
@@ -120,10 +120,7 @@ class Beliefs:
             beliefs = self._curve(relation_of(pairs.directed), log_ratios)
         else:
             beliefs = self._uncalibrated(candidates)
-        if len(self.graph.edges.truths):  # Partly true facts lend only so much.
-            ends = np.minimum(self._truest[pairs.entities], self._truest[pairs.answers])
-            beliefs = beliefs * np.minimum(ends, candidates.rules.premise_truths())
-        return beliefs
+        return beliefs * self.extractor.premise_truths(candidates)
 
     def _uncalibrated(self, candidates: Candidates) -> Array:
         """Of a rule's conclusions that are not known, only the missing share is true."""
@@ -163,11 +160,3 @@ class Beliefs:
     def _curve(self) -> Curve:
         assert self.calibrator
         return self.calibrator.curve(self.missing.scales)
-
-    @cached_property
-    def _truest(self) -> Array:
-        """The truth of each entity's truest fact."""
-        truths = (self.graph.degrees == 0).astype(np.float32)
-        np.maximum.at(truths, self.graph.sources, self.graph.edges.truths)
-        truths[NO_TAIL] = 1
-        return truths

@@ -60,14 +60,20 @@ class Calibrator:
     def with_whole_graph(
         self, extractor: FeatureExtractor, directions: Array, seed: int
     ) -> "Calibrator":
-        """Count the candidates of the final model, on a sample of the questions."""
+        """Count the candidates of the final model, on a sample of the questions.
+
+        A room of one answer holds their sum down by itself, so such a relation is left out.
+        """
         random, counts = np.random.default_rng(seed), np.zeros_like(self.in_whole_graph)
-        planned = budgets(extractor.graph, directions[self.frequencies > 0], QUESTIONS_OF_WHOLE)
+        roomy = extractor.context.regularities.rooms.sizes[directions] > 1
+        counted = directions[roomy & (self.frequencies > 0)]
+        planned = budgets(extractor.graph, counted, QUESTIONS_OF_WHOLE)
         for directed, budget in planned.items():
             rates = question_rates(extractor.context, directed, budget)
             asked = np.flatnonzero(random.random(len(rates)) < rates)
             for found in screen(extractor, directed, asked):
-                bins, weights = bins_of(self.log_ratios(found)), 1 / rates[found.pairs.entities]
+                bins = bins_of(self.log_ratios(found))
+                weights = extractor.premise_truths(found) / rates[found.pairs.entities]
                 counts[relation_of(directed)] += np.bincount(bins, weights, len(LOG_RATIOS))
         return dataclasses.replace(self, in_whole_graph=counts)
 
@@ -80,7 +86,7 @@ class Calibrator:
         relations = np.flatnonzero(self.in_whole_graph.any(1) & (self.retained > 0))
 
         def total(counts: Array, drift: float) -> float:
-            return sum(counts[r] @ curve(r, LOG_RATIOS + drift) for r in relations)
+            return sum(counts[r] @ curve(r, LOG_RATIOS + drift) for r in relations.tolist())
 
         retained = self.retained.clip(min=1e-3)[:, None]
         # The missing facts among the candidates, by two estimates. Only a clear excess counts.
@@ -93,7 +99,7 @@ class Calibrator:
             low, high = (
                 (middle, high) if total(self.in_whole_graph, middle) < expected else (low, middle)
             )
-        return dataclasses.replace(curve, drift=low)
+        return dataclasses.replace(curve, drifts=np.where(self.in_whole_graph.any(1), low, 0))
 
 
 @dataclass(frozen=True)
@@ -103,12 +109,12 @@ class Curve:
     scales: Array
     knot_shifts: Array
     relation_shifts: Array
-    drift: float = 0.0
+    drifts: Array
 
     def __call__(self, relation: int, log_ratios: Array) -> Array:
         if not self.scales[relation]:
             return np.zeros(len(log_ratios))
-        logs = log_ratios + self.drift + np.log(self.scales[relation])
+        logs = log_ratios + self.drifts[relation] + np.log(self.scales[relation])
         shifts = np.interp(logs, KNOTS, self.knot_shifts) + self.relation_shifts[relation]
         return SUREST * _bent(logs + shifts)
 
@@ -141,7 +147,7 @@ class Curve:
             step = (slopes - offsets / RELATION_SPREAD**2) / (curvatures + 1 / RELATION_SPREAD**2)
             offsets += step.clip(-0.3, 0.3)
         rising = np.maximum.accumulate(knots + 0.9 * KNOTS) - 0.9 * KNOTS
-        return Curve(scales, rising, offsets)
+        return Curve(scales, rising, offsets, np.zeros(len(scales)))
 
 
 def bins_of(log_ratios: Array) -> Array:

@@ -50,7 +50,7 @@ def missing_shares(calibrator: Calibrator | None, given: Array, empty: Array) ->
     bases = np.where(lowered, np.where(trust > 0.5, "held-out facts", "other relations"), bases)
     odds = np.where(lowered, estimate, odds)
 
-    most = bound * np.exp(np.where(np.isnan(stated), 1, 2) * error)
+    most = bound * np.exp(np.where(np.isnan(stated), 1, 3) * error)
     bases, odds = np.where(most < odds, "held-out facts", bases), np.minimum(odds, most)
     if not calibrator.own:  # Then the held-out facts are missing for certain.
         bases = np.where((odds > 0) & (odds < frequencies), "held-out facts", bases)
@@ -65,9 +65,12 @@ def upper_bounds(counts: Counts) -> tuple[Array, Array, Array]:
     It is taken over the likeliest candidates, down to where its error leaves it lowest.
     """
     held, unknown, variances = (count[:, ::-1].cumsum(1, np.float64) for count in counts)
+    # A sample may have missed the next triple, which would stand for as many as those just below.
+    below = np.minimum(np.arange(held.shape[1]) + 5, held.shape[1] - 1)
+    step = (variances / unknown.clip(min=1e-9))[:, below].clip(min=1)
     with np.errstate(divide="ignore"):
-        bounds = (unknown + 0.5) / held
-    errors = np.sqrt(1 / held.clip(min=0.25) + (variances + 1) / (unknown + 1) ** 2)
+        bounds = (unknown + step / 2) / held
+    errors = np.sqrt(1 / held.clip(min=0.25) + (variances + step**2) / (unknown + step) ** 2)
     best = np.arange(len(held)), (bounds * np.exp(1.5 * errors)).argmin(1)
     return bounds[best], errors[best], held[best]
 

@@ -119,10 +119,12 @@ def _sample_along(
     as_candidate = look_up(proposed, np.concatenate(chances)[order], sampled)
     as_noise = -np.expm1(-count * appeals[0][pairs.entities] * appeals[1][pairs.answers])
     as_question = np.where(rates > 0, rates, 1)[pairs.entities]
+    chance = as_question * (as_candidate + as_noise - as_candidate * as_noise) + 1e-12
+    candidates = extractor.extract(pairs)
     return Examples(
-        extractor.extract(pairs),
+        candidates,
         held.holds(pairs.entities, directed, pairs.answers),
-        as_question * (as_candidate + as_noise - as_candidate * as_noise) + 1e-12,
+        chance / extractor.premise_truths(candidates).clip(min=1e-3),  # A doubtful one counts less.
         find(proposed, sampled)[0],
     )
 

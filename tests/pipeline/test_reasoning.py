@@ -137,6 +137,17 @@ def test_the_filter_drops_derived_facts_of_low_truth(bench, families):
     assert bench.sql(count.replace("livesIn", "marriedTo")).item() > 0
 
 
+def test_a_graph_with_a_hold_out_learns_a_unary_relation(bench):
+    facts = [(f"p{n}", r, f"{r}{n % 5}") for n in range(300) for r in ("bornIn", "speaks")]
+    bench.load(pl.DataFrame(facts, TRIPLE, orient="row"))
+    members = [f"p{n}" for n in range(300) if n % 5 < 2]
+    hidden = set(members[::12])
+    bench.load(pl.DataFrame({"head": sorted(set(members) - hidden)}), relation="coastal")
+    bench.run(epochs=3, dim=8, max_body=2)
+    listed = bench.sql("FROM inferred_facts WHERE relation = 'coastal' AND probability > 0.4")
+    assert set(listed["head"]) == hidden
+
+
 def test_one_fact_is_enough_to_run(bench):
     bench.run(pl.DataFrame([("a", "r", "b")], TRIPLE, orient="row"))
     assert set(bench.status()["state"]) == {"current"}

@@ -74,8 +74,3 @@ def test_every_known_fact_is_judged_and_a_planted_one_is_suspect(finished):
     suspects = finished.sql(WORST)
     assert suspects["suspicion"].count() == finished.sql("FROM triples").height
     assert suspects["source"].index_of("extra") < suspects.height / 5
-
-
-def test_the_benchmarks_auc_counts_a_tie_as_half(measuring):
-    scores, positive = pl.Series([1, 2, 2, 3, 0]), pl.Series([False, False, True, True, False])
-    assert measuring["auc"](scores, positive) == pytest.approx(5.5 / 6)

@@ -22,12 +22,12 @@ def candidates_of(features):
 
 
 def fitted(seed, missing_for_each_held_out, frequency):
-    """The features and the truth of 120,000 unknown triples, and a calibrator from a few."""
+    """The features and the truth of 300,000 unknown triples, and a calibrator from a few."""
     random = np.random.default_rng(seed)
-    features = random.normal(size=(120_000, 3))
+    features = random.normal(size=(300_000, 3))
     true = 1 / (1 + np.exp(7 - 4 * features[:, 0] - np.abs(features[:, 1])))
     held_out = random.random(len(true)) < true / (missing_for_each_held_out + true)
-    chances = np.clip(np.exp(features[:, 0] + features[:, 2] - 4), 0.002, 1)
+    chances = np.clip(np.exp(features[:, 0] + features[:, 2] - 3), 0.002, 1)
     drawn = held_out | (random.random(len(true)) < chances)
     sample = Examples(candidates_of(features[drawn]), held_out[drawn], chances[drawn], drawn[drawn])
     graph = SimpleNamespace(directed_relations=2, relation_sizes=np.array([held_out.sum()]))
