@@ -6,6 +6,7 @@ import polars as pl
 
 from kgsql.compiler.engine import Engine
 from kgsql.compiler.shapes import Shape, X, Y
+from kgsql.graph.directions import is_backward, relation_of
 from kgsql.logic.tree import Atom, Rule
 from kgsql.rules.catalog import RuleBatch
 from kgsql.settings import Settings
@@ -31,10 +32,10 @@ def by_shape(candidates: pl.DataFrame, max_body: int) -> Iterator[RuleBatch]:
     slots = candidates.select(
         "kind",
         r1="relation",
-        r2=pl.col("step_1") // 2,
-        r3=pl.col("step_2") // 2,
-        inverse_1=pl.col("step_1") % 2 == 1,
-        inverse_2=pl.col("step_2") % 2 == 1,
+        r2=relation_of(pl.col("step_1")),
+        r3=relation_of(pl.col("step_2")),
+        inverse_1=is_backward(pl.col("step_1")),
+        inverse_2=is_backward(pl.col("step_2")),
     )
     for (kind, *inverses), rules in slots.group_by("kind", "inverse_1", "inverse_2"):
         if kind == "parallel":

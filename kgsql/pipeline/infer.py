@@ -40,9 +40,6 @@ def infer(database: Database, settings: Settings, deadline: Deadline = NEVER) ->
         rejected = Graph(
             graph.vocabulary, graph.vocabulary.select(store, "FROM kgsql_store.known_false")
         )
-        copied = np.isin(
-            graph.vocabulary.relations, store.frame("FROM kgsql_store.copies")["relation"]
-        )
         tuned_run = str(stages.detail_of(store, "train")["tuned_run"])
         still_judged = store.meta("audited_run") == tuned_run
         judged = graph.vocabulary.select(store, f"FROM kgsql_store.suspicions WHERE {still_judged}")
@@ -52,6 +49,7 @@ def infer(database: Database, settings: Settings, deadline: Deadline = NEVER) ->
     listed = listed.filter(
         likely_or_best(beliefs.directions, settings.min_probability, settings.top)
     )
+    copied = np.isin(np.arange(graph.relations), list(beliefs.copies))
     audit = Audit(beliefs.extractor.context, beliefs.directions, copied, rejected, settings)
     suspicions = _audited(audit, judged, reasoner, deadline.part(0.5))
 
