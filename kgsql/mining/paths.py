@@ -7,21 +7,26 @@ import numpy as np
 import polars as pl
 
 from kgsql.compiler.shapes import Shape
-from kgsql.graph.arrays import Array, expand
-from kgsql.graph.directions import direct, is_backward, relation_of, reverse
+from kgsql.graph.arrays import Array
+from kgsql.graph.directions import is_backward, relation_of
 from kgsql.graph.graph import Edges, Graph
 from kgsql.graph.kernels import in_threads, kernel
-from kgsql.graph.walks import Scratch, Trie, answer_range, walk
+from kgsql.graph.vocabulary import NO_TAIL, row_columns
+from kgsql.mining.path_statistics import PathCounter
 from kgsql.progress import Deadline
 from kgsql.rules.catalog import RuleBatch
+from kgsql.rules.statistics import COUNTS
 from kgsql.settings import MAX_BODY
 
 SHORTEST = 3  # Shorter ones are closed rules, which are counted exactly.
 FACTS_SEARCHED = 60_000  # Over all relations.
-PATHS_FROM_AN_END = 120
+PATHS_FROM_AN_END = 120  # Of each length.
 RULES_FOR_A_FACT = 0.4  # Of those searched.
-STARTS_MEASURED = 3000
-PATHS_FOR_A_FACT = 60  # A rule with more paths than this for each fact of its relation is dropped.
+SLOTS_FOR_A_FACT = 128  # In the hash table of the paths that are found.
+NO_HOP = -1  # It pads a path to `MAX_BODY` hops.
+
+ENTITY, PARENT, HOP, DEPTH, NEXT = range(5)  # The columns of a tree of paths.
+FACTS, LAST_FACT, HOPS = range(3)  # Those of the hash table. The hops take the rest of a row.
 
 
 def affordable_length(graph: Graph) -> int:
@@ -34,158 +39,154 @@ def path_rules(
     graph: Graph, relations: Array, longest: int, threads: int, deadline: Deadline
 ) -> Iterator[RuleBatch]:
     """`relations` are the rows of the binary relations to conclude."""
-    shares = np.sqrt(graph.relation_sizes[relations])
-    samples = dict(zip(relations, np.ceil(FACTS_SEARCHED * shares / shares.sum()), strict=True))
+    sizes = graph.relation_sizes
+    searched = np.ceil(FACTS_SEARCHED * np.sqrt(sizes) / np.sqrt(sizes[relations]).sum())
+    heads, _, tails = row_columns(graph.facts)
+    starts, counter = np.cumsum(sizes) - sizes, PathCounter(graph)
 
-    def mine(relation: int) -> pl.DataFrame:
+    def mine(relation: int) -> tuple[Array, ...]:
         random = np.random.default_rng(relation)
-        facts = graph.facts.filter(relation_row=relation)
-        facts = facts[random.permutation(len(facts))[: int(samples[relation])]]
-        most = 20 + int(RULES_FOR_A_FACT * len(facts))
-        paths = _frequent_paths(graph, facts, longest, random).head(most)["hops"].to_list()
-        return _measured(graph, relation, paths, random)
+        facts = starts[relation] + random.permutation(sizes[relation])[: int(searched[relation])]
+        paths = _frequent_paths(graph, heads[facts], tails[facts], longest, relation)
+        paths = paths[: 20 + int(RULES_FOR_A_FACT * len(facts))]
+        hops = [[hop for hop in path if hop != NO_HOP] for path in paths.tolist()]
+        kept, counts, sampled = counter.measure(relation, hops, random)
+        return np.full(len(counts), relation), paths[kept], counts, sampled
 
-    rules = pl.concat(in_threads(mine, list(relations), threads, deadline))
-    ids = dict(enumerate(graph.vocabulary.relations.tolist()))
-    rules = rules.with_columns(
-        inverses=pl.col("hops").list.eval(is_backward(pl.element())),
-        relations=pl.concat_list("relation", relation_of(pl.col("hops"))).list.eval(
-            pl.element().replace_strict(ids, return_dtype=pl.Int32)
-        ),
+    # The largest come first, so that no thread is left to finish one alone.
+    largest_first = relations[np.argsort(-sizes[relations], kind="stable")].tolist()
+    found = in_threads(mine, largest_first, threads, deadline)
+    yield from _batches(graph, *map(np.concatenate, zip(*found, strict=True)))
+
+
+def _batches(
+    graph: Graph, concluded: Array, paths: Array, counts: Array, sampled: Array
+) -> Iterator[RuleBatch]:
+    ids = graph.vocabulary.relations[np.column_stack([concluded, relation_of(paths)])]
+    forms = np.where(paths == NO_HOP, NO_HOP, is_backward(paths))
+    rules = pl.DataFrame(counts, COUNTS, orient="row").with_columns(
+        pl.Series("relations", ids.astype(np.int32)).arr.to_list(),
+        form=pl.Series(forms),
+        sampled=sampled,
         constants=pl.lit([], pl.List(pl.Int32)),
-    ).drop("relation", "hops")
-    for batch in rules.partition_by("inverses"):
-        yield RuleBatch(Shape.path(tuple(batch["inverses"][0]), True), batch.drop("inverses"))
+    )
+    for batch in rules.partition_by("form"):
+        inverses = tuple(bool(form) for form in batch["form"][0] if form != NO_HOP)
+        unpadded = pl.col("relations").list.head(1 + len(inverses))
+        yield RuleBatch(Shape.path(inverses, True), batch.with_columns(unpadded).drop("form"))
 
 
-def _frequent_paths(
-    graph: Graph, facts: pl.DataFrame, longest: int, random: np.random.Generator
-) -> pl.DataFrame:
-    """The `hops` of the paths that join the ends of the most facts. Walks meet in the middle."""
-    reach = (longest + 1) // 2
-    outward = _walks(graph, facts["head_row"].to_numpy(), reach, "a", random)
-    inward = _walks(graph, facts["tail_row"].to_numpy(), reach, "b", random)
-    found = []
-    for length in range(SHORTEST, longest + 1):
-        met = []
-        for near in sorted({length // 2, (length + 1) // 2}):
-            far = length - near
-            hops = [pl.col(f"a_hop{n}") for n in range(near)]
-            hops += [reverse(pl.col(f"b_hop{n}")) for n in reversed(range(far))]
-            apart = [pl.col(f"a{i}") != pl.col(f"b{j}") for i in range(near) for j in range(far)]
-            met.append(
-                outward[near]
-                .join(inward[far], left_on=["fact", f"a{near}"], right_on=["fact", f"b{far}"])
-                .filter(apart)
-                .select("fact", *(hop.alias(f"hop{n}") for n, hop in enumerate(hops)))
-            )
-        counts = pl.concat(met).unique().group_by(pl.exclude("fact")).len()
-        found.append(counts.select("len", hops=pl.concat_list(pl.exclude("len"))))
-    frequent = pl.concat(found).filter(pl.col("len") > 1).collect()
+def _frequent_paths(graph: Graph, heads: Array, tails: Array, longest: int, seed: int) -> Array:
+    """The hops of the paths that join the ends of several facts, the most promising first."""
+    slots = 1 << (1024 + SLOTS_FOR_A_FACT * len(heads)).bit_length() - 1
+    table = np.zeros((slots, HOPS + MAX_BODY), np.int32)
+    _meet(graph.edges, heads, tails, longest, seed, np.zeros(graph.entities, np.int32), table)
+    found = table[table[:, FACTS] > 1]
+    paths = found[:, HOPS:]
     # Short paths are fewer, cheaper and surer, so they need less support to be tried.
-    merit = pl.col("len") / 1.5 ** pl.col("hops").list.len()
-    return frequent.sort(-merit, "hops")
-
-
-def _walks(
-    graph: Graph, starts: Array, reach: int, side: str, random: np.random.Generator
-) -> list[pl.LazyFrame]:
-    """For each length, some paths from each start that visit no entity twice."""
-    paths = {"fact": np.arange(len(starts), dtype=np.int32), f"{side}0": starts}
-    levels = [pl.LazyFrame(paths)]
-    for depth in range(reach):
-        at = paths[f"{side}{depth}"]
-        degrees = graph.degrees[at]
-        share = np.maximum(PATHS_FROM_AN_END // np.bincount(paths["fact"])[paths["fact"]], 1)
-        taken = np.minimum(degrees, share)
-        nth, parents = expand(np.zeros_like(taken), taken)
-        spread = (nth + random.random(len(nth))) * (degrees / taken)[parents]
-        chosen = graph.edges.offsets[at][parents] + spread.astype(np.int64)
-        targets = graph.edges.targets[chosen]
-        kept = targets != 0
-        for earlier in range(depth + 1):
-            kept &= targets != paths[f"{side}{earlier}"][parents]
-        paths = {name: column[parents[kept]] for name, column in paths.items()}
-        paths[f"{side}{depth + 1}"] = targets[kept]
-        paths[f"{side}_hop{depth}"] = graph.edges.directed[chosen[kept]]
-        levels.append(pl.LazyFrame(paths))
-    return levels
-
-
-def _measured(
-    graph: Graph, relation: int, paths: list[list[int]], random: np.random.Generator
-) -> pl.DataFrame:
-    """The paths' statistics, from both ends. Paths that cost too much are lost."""
-    backwards = [[reverse(hop) for hop in reversed(path)] for path in paths]
-    (support, by_head, body), cheap, exact = _statistics(graph, direct(relation), paths, random)
-    (support_back, by_tail, _), cheap_back, exact_back = _statistics(
-        graph, direct(relation, True), backwards, random
-    )
-    # Each sample's ratio is surer than its totals, so the two are brought to one support.
-    mean = (support + support_back) / 2
-    counts = {
-        "support": mean,
-        "body_size": mean + body - support,
-        "head_body_size": by_head * mean / np.maximum(support, 1),
-        "tail_body_size": by_tail * mean / np.maximum(support_back, 1),
-    }
-    return (
-        pl.DataFrame(
-            {"hops": pl.Series(paths, dtype=pl.List(pl.Int32))}
-            | {name: count.round().astype(np.int64) for name, count in counts.items()}
-        )
-        .with_columns(relation=pl.lit(relation, pl.Int32), sampled=not (exact and exact_back))
-        .filter(cheap & cheap_back & (support > 0) & (support_back > 0))
-    )
-
-
-def _statistics(
-    graph: Graph, directed: int, paths: list[list[int]], random: np.random.Generator
-) -> tuple[Array, Array, bool]:
-    """Support, PCA body size and body size; the affordable paths; and whether all is exact."""
-    is_subject = np.zeros(graph.entities, bool)
-    is_subject[graph.subjects(directed)[0]] = True
-    # Hubs weigh most in the totals, so they are the likeliest to be measured.
-    chances = np.zeros(graph.entities)
-    for group, size in ((is_subject, STARTS_MEASURED), (~is_subject, STARTS_MEASURED / 3)):
-        weights = np.sqrt(graph.degrees[group])
-        chances[group] = 1 if group.sum() <= size else weights * size / weights.sum()
-    chances = chances.clip(max=1)
-    starts = random.permutation(np.flatnonzero(random.random(graph.entities) < chances))
-    trie = Trie.of([(True, path) for path in paths], range(len(paths)))
-    credit = np.full(
-        len(trie.directed), PATHS_FOR_A_FACT * graph.relation_sizes[relation_of(directed)] + 3e4
-    )
-    statistics = np.zeros((3, len(paths)))
-    scratch = Scratch.of(graph.entities)
-    _count(graph.edges, trie, directed, starts, 1 / chances[starts], scratch, credit, statistics)
-    spent = np.zeros(len(credit), bool)
-    for node in np.flatnonzero(credit <= 0):
-        spent[node : trie.skips[node]] = True
-    affordable = ~np.isin(np.arange(len(paths)), trie.rules[spent])
-    return statistics, affordable, len(starts) == graph.entities
+    merits = found[:, FACTS] / 1.5 ** (paths != NO_HOP).sum(1)
+    return paths[np.argsort(-merits, kind="stable")]
 
 
 @kernel
-def _count(
-    edges: Edges,
-    trie: Trie,
-    directed: int,
-    starts: Array,
-    weights: Array,
-    scratch: Scratch,
-    credit: Array,
-    statistics: Array,
+def _meet(
+    edges: Edges, heads: Array, tails: Array, longest: int, seed: int, latest: Array, table: Array
 ) -> None:
-    answer_of = np.full(len(scratch.places), -1, np.int32)
-    arrivals = scratch.arrivals
-    for n in range(len(starts)):
-        start, weight = starts[n], weights[n]
-        first, last = answer_range(edges, start, directed)
-        for edge in range(first, last):
-            answer_of[edges.targets[edge]] = start
-        for arrival in range(walk(edges, trie, start, scratch, credit, weight)):
-            rule = arrivals[arrival, 0]
-            statistics[0, rule] += weight * (answer_of[arrivals[arrival, 1]] == start)
-            statistics[1, rule] += weight * (last > first)
-            statistics[2, rule] += weight
+    """Tally the paths on which walks from both ends of a fact meet in the middle.
+
+    `latest` is all 0, and has room for each entity. Once the table is nearly full it takes no new
+    path: the facts come in random order, so the frequent ones are in it by then.
+    """
+    np.random.seed(seed)
+    reach = (longest + 1) // 2
+    outward = np.zeros((1 + reach * PATHS_FROM_AN_END, 5), np.int32)
+    inward = np.zeros((1 + reach * PATHS_FROM_AN_END, 5), np.int32)
+    hops = np.zeros(MAX_BODY, np.int32)
+    room = len(table) * 3 // 4
+    for fact in range(len(heads)):
+        outs = _spread(edges, heads[fact], reach, outward)
+        ins = _spread(edges, tails[fact], reach, inward)
+        for far in range(1, ins):  # Those that end at one entity are chained.
+            inward[far, NEXT], latest[inward[far, ENTITY]] = latest[inward[far, ENTITY]], far
+        for near in range(1, outs):
+            far = latest[outward[near, ENTITY]]
+            while far:
+                there, back = outward[near, DEPTH], inward[far, DEPTH]
+                if (
+                    SHORTEST <= there + back <= longest
+                    and abs(there - back) <= 1
+                    and _joined(outward, near, inward, far, hops)
+                ):
+                    room -= _tally(table, hops, fact + 1, room)
+                far = inward[far, NEXT]
+        for far in range(1, ins):
+            latest[inward[far, ENTITY]] = 0
+
+
+@kernel
+def _spread(edges: Edges, start: int, reach: int, tree: Array) -> int:
+    """Fill the tree with some paths of each length that visit no entity twice, and count them."""
+    offsets, directed, targets = edges.offsets, edges.directed, edges.targets
+    tree[0, ENTITY], tree[0, PARENT] = start, -1
+    first, held = 0, 1
+    for depth in range(1, reach + 1):
+        last = held
+        share = PATHS_FROM_AN_END // max(last - first, 1)
+        for path in range(first, last):
+            edge = offsets[tree[path, ENTITY]]
+            degree = offsets[tree[path, ENTITY] + 1] - edge
+            shift = np.random.random() if degree > share else 0.0
+            step = max(degree / share, 1.0)
+            for nth in range(min(degree, share)):
+                chosen = edge + min(int((nth + shift) * step), degree - 1)
+                target, before = targets[chosen], path
+                while before >= 0 and tree[before, ENTITY] != target:
+                    before = tree[before, PARENT]
+                if before < 0 and target != NO_TAIL:
+                    tree[held, ENTITY], tree[held, PARENT] = target, path
+                    tree[held, HOP], tree[held, DEPTH] = directed[chosen], depth
+                    held += 1
+        first = last
+    return held
+
+
+@kernel
+def _joined(outward: Array, near: int, inward: Array, far: int, hops: Array) -> bool:
+    """Whether two paths share only their last entity. If so, `hops` leads from start to start."""
+    length = outward[near, DEPTH]
+    while near:
+        hops[outward[near, DEPTH] - 1] = outward[near, HOP]
+        near, other = outward[near, PARENT], inward[far, PARENT]
+        while other >= 0:
+            if inward[other, ENTITY] == outward[near, ENTITY]:
+                return False
+            other = inward[other, PARENT]
+    for place in range(length, MAX_BODY):
+        hops[place] = inward[far, HOP] ^ 1 if far > 0 else NO_HOP
+        far = max(inward[far, PARENT], 0)
+    return True
+
+
+@kernel
+def _tally(table: Array, hops: Array, fact: int, room: int) -> int:
+    """Count the fact, once, for the path. Return how many slots that has newly taken."""
+    key = 0
+    for place in range(MAX_BODY):
+        key = (key + hops[place] + 2) * 0x5851F42D4C957F2D
+    slot = key >> 40
+    while True:
+        slot = (slot + 1) & (len(table) - 1)
+        if not table[slot, FACTS]:
+            if not room:
+                return 0
+            for place in range(MAX_BODY):
+                table[slot, HOPS + place] = hops[place]
+            table[slot, FACTS], table[slot, LAST_FACT] = 1, fact
+            return 1
+        same = True
+        for place in range(MAX_BODY):
+            same &= table[slot, HOPS + place] == hops[place]
+        if same:
+            table[slot, FACTS] += table[slot, LAST_FACT] != fact
+            table[slot, LAST_FACT] = fact
+            return 0

@@ -142,3 +142,20 @@ def test_samples_do_not_depend_on_the_order_of_loads(monkeypatch):
         found.append(bench.mine(max_body=2, constants=False).drop("rule_id").sort("rule"))
     assert found[0]["sampled"].any()
     assert found[0].equals(found[1])
+
+
+def test_a_path_that_is_stopped_early_is_estimated_and_marked(monkeypatch):
+    monkeypatch.setattr("kgsql.mining.path_statistics.PATHS_FOLLOWED", 400)
+    graph = {}
+    for n in range(1000):  # The rule holds for every other chain, and the rest lead elsewhere.
+        graph |= {
+            (f"a{n}", "p", f"b{n}"): 1,
+            (f"b{n}", "q", f"c{n}"): 1,
+            (f"c{n}", "r", f"d{n}"): 1,
+        }
+        graph[f"a{n}", "goal", f"d{n}" if n % 2 else f"e{n}"] = 1
+    mined = brute_force.loaded(graph).mine(max_body=3, constants=False, target="goal")
+    (rule,) = mined.rows(named=True)
+    assert rule["sampled"]
+    assert rule["support"] == pytest.approx(500, rel=0.15)
+    assert rule["body_size"] == pytest.approx(1000, rel=0.15)
