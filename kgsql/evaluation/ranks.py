@@ -21,10 +21,15 @@ def questions_of(facts: Graph, asked: Array | bool = True) -> Iterator[tuple[int
     `asked` picks among those of the adjacency.
     """
     entities, directed = facts.adjacency.entities, facts.adjacency.directed
-    asked = asked & (is_backward(directed) | ~facts.vocabulary.unary[relation_of(directed)])
+    asked = asked & _has_an_end(facts)
     for along in np.unique(directed[asked]).tolist():
         for batch in in_batches(entities[asked & (directed == along)], facts):
             yield along, batch
+
+
+def _has_an_end(facts: Graph) -> Array:
+    directed = facts.adjacency.directed
+    return is_backward(directed) | ~facts.vocabulary.unary[relation_of(directed)]
 
 
 def filtered_ranks(
@@ -67,5 +72,11 @@ class RankingTask:
         return pl.concat(ranked)
 
     def embedding_mrr(self, model: Model, graph: Graph) -> float:
-        ranks = self.ranks(lambda *asked: {"embedding": all_scores(model, graph, *asked)})
-        return float(np.mean(1 / ranks["rank"].to_numpy()))
+        """Its batches mix the relations, since it runs after every epoch."""
+        asked, ranks = self.facts.adjacency, []
+        for batch in in_batches(np.flatnonzero(_has_an_end(self.facts)), graph):
+            entities, directed = asked.entities[batch], asked.directed[batch]
+            scores = all_scores(model, graph, directed, entities)
+            others = self.filtered.answers(entities, directed)
+            ranks.append(filtered_ranks(scores, *self.facts.answers(entities, directed), others))
+        return float(np.mean(1 / np.concatenate(ranks)))

@@ -26,14 +26,14 @@ def in_batches(entities: Array, graph: Graph) -> list[Array]:
     return in_slices(entities, max(SCORES_AT_ONCE // graph.entities, 16))
 
 
-def rule_out(scores: Tensor, graph: Graph, directed: int, entities: Array) -> Tensor:
+def rule_out(scores: Tensor, graph: Graph, directed: Array | int, entities: Array) -> Tensor:
     """Give each question's answers in the graph the lowest score."""
     scores[graph.answers(entities, directed)] = -torch.inf
     return scores
 
 
 @torch.no_grad()
-def all_scores(model: Model, graph: Graph, directed: int, entities: Array) -> Tensor:
+def all_scores(model: Model, graph: Graph, directed: Array | int, entities: Array) -> Tensor:
     """(questions, entities), with the known answers ruled out."""
     scores = model.all_scores(_queries(model, directed, entities), model.entities)
     scores[:, NO_TAIL] = -torch.inf
@@ -156,7 +156,7 @@ def _best(scores: Tensor, count: int) -> tuple[Array, Array]:
     return np.isfinite(best).nonzero()[0], columns[np.isfinite(best)]
 
 
-def _queries(model: Model, directed: int, entities: Array) -> Tensor:
+def _queries(model: Model, directed: Array | int, entities: Array) -> Tensor:
     return model.query(_vectors(model, entities), _rows(model, np.full(len(entities), directed)))
 
 

@@ -1,28 +1,30 @@
 """The E-step: with the rule weights fixed, lower the data loss and the energy of the formulas."""
 
+import math
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kgsql.learning.formulas import Batch, Formulas, Problem, distance_to_satisfaction
+from kgsql.learning.batches import Epoch, OpenFormulas, Questions
+from kgsql.learning.formulas import Problem, distance_to_satisfaction
 from kgsql.learning.hyperparameters import Hyperparameters
-from kgsql.learning.losses import sampled_softmax, scale_and_bias_loss
-from kgsql.learning.models import Model, both_directions
+from kgsql.learning.losses import relation_loss, sampled_softmax, scale_and_bias_loss
+from kgsql.learning.models import Model
 from kgsql.learning.negatives import Negatives
 from kgsql.learning.optimiser import Adagrad
 from kgsql.progress import Deadline, track
 
 ENERGY_WEIGHT = 3.0
 PSEUDO_LABELS_FOR_A_FACT = 2  # At most so many derived facts join an epoch for each known one.
+BATCHES_FOR_A_SCALE_STEP = 3  # Two numbers need fewer steps than the vectors do.
+NEGATIVES_FOR_THE_SCALE = 32
 
 
 class EStep:
     def __init__(self, model: Model, hyperparameters: Hyperparameters) -> None:
         self.model, self.hyperparameters = model, hyperparameters
-        self.device = model.entities.device
         self.optimiser = Adagrad(model, hyperparameters.learning_rate)
-        self._buffer = model.entities.new_zeros(0)
-        self._gathered: list[tuple[Tensor, Tensor]] = []
 
     def epoch(
         self,
@@ -40,93 +42,110 @@ class EStep:
         chosen = chosen[: PSEUDO_LABELS_FOR_A_FACT * len(problem.facts)]
         facts = torch.cat([problem.facts, pseudo_labels[0][chosen]])
         truths = torch.cat([problem.truths, pseudo_labels[1][chosen]])
-        batches = torch.randperm(len(facts), generator=random).split(self.hyperparameters.batch)
-        negatives = Negatives(problem, self.hyperparameters.negatives)
-        formulas = problem.formulas.sample_open(0 if weights is None else len(facts), random)
+        questions = Questions.of(facts, truths, problem.relations, random)
         false_facts = problem.false_facts
         false_facts = false_facts[torch.randperm(len(false_facts), generator=random)[: len(facts)]]
+        batches = math.ceil(len(facts) / self.hyperparameters.batch)
+        negatives = Negatives(problem, self.hyperparameters.negatives)
+        drawn = negatives.draw(batches, random)
+        formulas = _open_formulas(problem, weights, len(facts), random)
+        epoch = Epoch(questions, formulas, false_facts, drawn, negatives.corrections[drawn])
+        loss, energy = self.run(epoch, deadline)
+        return loss / (2 * len(facts)), energy / len(facts)
 
-        totals, done = torch.zeros(2, device=self.device), 0
-        for number, batch in enumerate(track(batches, "epoch")):
-            self._gathered = []
-            share = slice(number, None, len(batches))
-            drawn = negatives.draw(random)
-            loss = self._data_loss(facts[batch], truths[batch], drawn, negatives.corrections[drawn])
-            if len(false_facts[share]):
-                loss = loss + functional.softplus(self._logits(false_facts[share])).sum()
-            energy = loss.new_zeros(())
-            if weights is not None and len(formulas.rules[share]):
-                energy = self._energy(problem.formulas, formulas.take(share), weights)
-            (loss + ENERGY_WEIGHT * energy).backward()
-            self._add_penalty(facts[batch, 1].to(self.device))
-            self.optimiser.step(self._gathered)
-            totals += torch.stack([loss, energy]).detach()
-            done += len(batch)
+    def run(self, epoch: Epoch, deadline: Deadline) -> tuple[float, float]:
+        """The sums of the data loss and the energy, as if the deadline had let all batches run."""
+        epoch, batches = epoch.to(self.model.entities.device), len(epoch.negatives)
+        totals, done = self.model.entities.new_zeros(2), 0
+        for number in track(range(batches), "epoch"):
+            scale = number % BATCHES_FOR_A_SCALE_STEP == 0
+            rows, gradients, losses = self.gradients(epoch.batch(number), scale)
+            self.optimiser.step(rows, gradients)
+            totals, done = totals + losses, done + 1
             if deadline.passed():
                 break
-        return float(totals[0]) / (2 * done), float(totals[1]) / done
+        loss, energy = (totals * batches / done).tolist()
+        return loss, energy
 
-    def _vectors(self, entities: Tensor) -> Tensor:
-        rows = entities.to(self.device).long()
-        vectors = self.model.entities.index_select(0, rows).requires_grad_()
-        self._gathered.append((rows, vectors))
-        return vectors
+    def gradients(self, batch: Epoch, scale: bool) -> tuple[Tensor, Tensor, Tensor]:
+        """The batch's entities, their gradients, and its data loss and energy.
 
-    def _data_loss(
-        self, facts: Tensor, truths: Tensor, negatives: Tensor, corrections: Tensor
-    ) -> Tensor:
-        """Sampled softmax from both ends of each fact, and over the relations between its ends."""
-        model = self.model
-        heads, relations, tails = facts.to(self.device).long().T
-        negatives, corrections = negatives.to(self.device), corrections.to(self.device)
-        asked, answers = torch.cat([heads, tails]), torch.cat([tails, heads])
-        directed = both_directions(relations)
-        vectors = self._vectors(asked)
-        answer_vectors = vectors.roll(len(facts), 0)
-        queries = model.query(vectors, directed)
-        right = model.pair_scores(queries, answer_vectors)
-        # An entity resembles itself, yet is seldom drawn, so it is always a negative.
-        itself = model.pair_scores(queries, vectors).masked_fill(asked == answers, -1e30)
-        drawn = self._vectors(functional.pad(negatives, (1, 0)))
-        losses = sampled_softmax(
-            model, queries, answers, right, itself, negatives, drawn, corrections, self._buffer
+        The model's parameters keep their own gradients. With `scale`, truth's scale and bias do.
+        """
+        model, chosen, questions = self.model, self.hyperparameters, batch.questions
+        stated = torch.cat([batch.formulas.premises, batch.formulas.conclusions], 1)
+        triples = torch.cat([batch.false_facts, batch.formulas.triples[stated.isnan()]]).long()
+        firsts = questions.answers[questions.offsets[:-1]][: None if chosen.relation_loss else 0]
+        # Each vector is read once. Autograd follows the copies of the first four uses.
+        uses = questions.entities, firsts, triples[:, 0], triples[:, 2]
+        sizes = [len(entities) for entities in uses]
+        rows, places = torch.cat([*uses, questions.answers, batch.negatives]).unique(
+            return_inverse=True
         )
-        relation_scores = model.relation_scores(vectors, answer_vectors)
-        if relation_scores is not None:
-            relation_losses = functional.cross_entropy(relation_scores, directed, reduction="none")
-            losses = losses + self.hyperparameters.relation_loss * relation_losses
-        weighted = losses @ truths.to(self.device).repeat(2)
-        return weighted + scale_and_bias_loss(model, queries, right, drawn[1:])
-
-    def _logits(self, facts: Tensor) -> Tensor:
-        relations = facts[:, 1].to(self.device).long()
-        scale = self.model.scale_and_bias.requires_grad_(False)  # Rules must not move it.
-        logits = self.model.truth_logits(
-            self._vectors(facts[:, 0]), relations, self._vectors(facts[:, 2])
+        followed, answers, negatives = places.split(
+            [sum(sizes), len(questions.answers), len(batch.negatives)]
         )
-        scale.requires_grad_(True)
-        return logits
+        questions = questions._replace(entities=followed[: sizes[0]], answers=answers)
+        vectors = model.entities.index_select(0, rows)
+        copies = [part.requires_grad_() for part in vectors.index_select(0, followed).split(sizes)]
+        asked, firsts, heads, tails = copies
 
-    def _energy(self, formulas: Formulas, chosen: Batch, weights: Tensor) -> Tensor:
-        """The sum of W * d over the chosen formulas. Only derived atoms take the model's truth."""
-        atoms = torch.cat([chosen.premises, chosen.conclusions], 1)
-        derived = formulas.derived[atoms]
-        predicted = self._logits(formulas.atoms[atoms[derived]]).sigmoid()
-        truths = formulas.stated[atoms].to(self.device)
-        truths = truths.masked_scatter(derived.to(self.device), predicted)
-        count = chosen.premises.shape[1]
-        distances = distance_to_satisfaction(truths[:, :count], truths[:, count:])
-        return distances @ weights[chosen.rules].to(self.device)
+        gradients = self._penalty_gradients(questions, vectors)
+        queries = model.query(asked, questions.directed)
+        softmax = sampled_softmax(
+            model, queries, questions, negatives, batch.corrections, vectors, gradients
+        )
+        loss = energy = vectors.new_zeros(())
+        if chosen.relation_loss:  # Each question's first answer stands for all.
+            losses = relation_loss(model, asked, questions.directed, firsts)
+            weights = questions.truths[questions.offsets[:-1]] * questions.offsets.diff()
+            loss = loss + chosen.relation_loss * (losses @ weights)
+        if scale and len(queries):
+            wrong = vectors[negatives[1 :: len(negatives) // NEGATIVES_FOR_THE_SCALE + 1]]
+            loss = loss + scale_and_bias_loss(model, queries, softmax.right, wrong)
+        if len(triples):
+            model.scale_and_bias.requires_grad_(False)  # Rules must not move it.
+            logits = model.truth_logits(heads, triples[:, 1], tails)
+            model.scale_and_bias.requires_grad_(True)
+            loss = loss + functional.softplus(logits[: len(batch.false_facts)]).sum()
+            energy = _energy(batch.formulas, stated, logits[len(batch.false_facts) :].sigmoid())
+        # This product has the softmax's gradient, for autograd to carry on through `query`.
+        stand_in = queries.flatten() @ softmax.query_gradients.flatten()
+        (stand_in + loss + ENERGY_WEIGHT * energy).backward()
+        for place, part in zip(followed.split(sizes), copies, strict=True):
+            if part.grad is not None:
+                gradients.index_add_(0, place, part.grad)
+        return rows, gradients, torch.stack([softmax.loss + loss, energy]).detach()
 
     @torch.no_grad()
-    def _add_penalty(self, relations: Tensor) -> None:
-        """Its gradient, on the batch's entities and relations."""
+    def _penalty_gradients(self, questions: Questions, vectors: Tensor) -> Tensor:
+        """Each answer charges its entities and its relation. The relations keep their gradients."""
         model, penalty = self.model, self.hyperparameters.penalty
-        asked = self._gathered[0][1]
-        assert asked.grad is not None
-        assert model.relations.grad is not None
-        asked.grad.add_(model.shrinkage(asked), alpha=2 * penalty)
+        charges = questions.offsets.diff() * penalty
         if not model.by_distance:
-            uses = both_directions(relations).bincount(minlength=len(model.relations))
-            shrinkage = model.shrinkage(model.relations)
-            model.relations.grad.addcmul_(shrinkage, uses[:, None], value=penalty)
+            uses = vectors.new_zeros(len(model.relations)).index_add_(
+                0, questions.directed, charges
+            )
+            model.relations.grad = model.shrinkage(model.relations, uses)
+        uses = vectors.new_zeros(len(vectors)).index_add_(0, questions.entities, charges)
+        uses.index_add_(0, questions.answers, torch.full_like(questions.truths, penalty))
+        return model.shrinkage(vectors, uses)
+
+
+def _open_formulas(
+    problem: Problem, weights: Tensor | None, most: int, random: torch.Generator
+) -> OpenFormulas:
+    formulas = problem.formulas
+    rules, premises, conclusions = formulas.sample_open(0 if weights is None else most, random)
+    return OpenFormulas(
+        torch.zeros(0) if weights is None else weights[rules],
+        formulas.stated[premises],
+        formulas.stated[conclusions],
+        formulas.atoms[torch.cat([premises, conclusions], 1)],
+    )
+
+
+def _energy(formulas: OpenFormulas, stated: Tensor, predicted: Tensor) -> Tensor:
+    """The sum of W * d. Only derived atoms take the model's truth."""
+    truths, count = stated.masked_scatter(stated.isnan(), predicted), formulas.premises.shape[1]
+    return distance_to_satisfaction(truths[:, :count], truths[:, count:]) @ formulas.weights

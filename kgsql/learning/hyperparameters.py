@@ -7,17 +7,17 @@ from kgsql.learning.models import MODELS
 from kgsql.settings import Settings
 
 # Floating-point operations that training may take by default: in all, and for each fact.
-WORK, WORK_FOR_A_FACT = 2.4e13, 3e8
+WORK, WORK_FOR_A_FACT = 1.3e13, 1.6e7
 WORK_FOR_A_SECOND = 1.5e10  # Of a time budget, most of which goes to other stages.
-FEWEST_EPOCHS, MOST_EPOCHS = 5, 60
+FEWEST_EPOCHS, MOST_EPOCHS = 5, 30
 ENTITY_NUMBERS = 64_000_000  # The entity table's default size is at most this.
-PAIRS_IN_A_BATCH = 1.1e6  # Of a fact and a negative.
+PAPER_EFFORT = 8  # Its score has little but the embedding, where the default's has much else.
 
 
 @dataclass(frozen=True)
 class Hyperparameters:
     width: int
-    batch: int  # Facts. Each asks two questions.
+    batch: int  # Facts. Each answers two questions.
     negatives: int  # Shared by the batch.
     learning_rate: float
     penalty: float
@@ -26,27 +26,26 @@ class Hyperparameters:
 
     @property
     def batch_work(self) -> int:
-        return 2 * self.batch * self.negatives * self.width
+        return self.batch * self.negatives * self.width
 
     @staticmethod
     def choose(settings: Settings, facts: int, entities: int) -> "Hyperparameters":
         model = MODELS[settings.model_name]
         density = max(facts / entities, 2)
-        batch = round(_between(32, min(facts / 25, 3.3 * math.sqrt(facts)), 4000))
-        width, negatives = _sizes(settings, facts, entities, batch)
-        if settings.dim:
-            width = settings.dim * model.numbers_in_a_dim
-        negatives = min(entities, settings.negatives or negatives)
-        epochs = min(WORK, WORK_FOR_A_FACT * facts) / _epoch_work(facts, width, negatives)
+        width, negatives = _sizes(settings, facts, entities, density)
+        effort = PAPER_EFFORT if settings.paper else 1
+        work = min(WORK, WORK_FOR_A_FACT * facts) * effort
+        # The epochs are those of the default size, so a larger model takes longer to learn as much.
+        epochs = work / _epoch_work(facts, density, width, negatives)
         return Hyperparameters(
-            width=width,
-            batch=batch,
-            negatives=negatives,
-            learning_rate=_between(0.3, 0.0125 * math.sqrt(batch), 0.4),
+            width=settings.dim * model.numbers_in_a_dim if settings.dim else width,
+            batch=round(_between(32, min(facts / 20, 3 * math.sqrt(facts)), 4000)),
+            negatives=min(entities, settings.negatives or negatives),
+            learning_rate=0.4,
             # Sparse graphs give each vector few facts, so they need the stronger penalty.
             penalty=0.55 * density**-1.3 if model.by_distance else 0.18 * density**-0.87,
-            relation_loss=_between(0.05, 0.0018 * density**2, 0.5),
-            max_epochs=round(_between(FEWEST_EPOCHS, epochs, MOST_EPOCHS)),
+            relation_loss=_between(0, 0.0018 * density**2 - 0.02, 0.3),
+            max_epochs=round(_between(FEWEST_EPOCHS, epochs, MOST_EPOCHS * effort**0.33)),
         )
 
 
@@ -54,20 +53,24 @@ def _between(least: float, value: float, most: float) -> float:
     return min(max(value, least), most)
 
 
-def _sizes(settings: Settings, facts: int, entities: int, batch: int) -> tuple[int, int]:
+def _sizes(settings: Settings, facts: int, entities: int, density: float) -> tuple[int, int]:
     """The width and the negatives. A small model that gets several epochs beats a large one."""
-    width, negatives = 256, round(_between(1024, PAIRS_IN_A_BATCH / batch, 2048))
-    while width > 32 and (width * entities > ENTITY_NUMBERS or width > entities):
+    width = 16 * round(_between(8, 7 + density / 2, 12))
+    negatives = round(_between(256, 40 * density, 512))
+    if settings.paper:
+        width, negatives = 256, 1024
+    while width >= 64 and (width * entities > ENTITY_NUMBERS or width > entities):
         width //= 2
     work = min(WORK, (settings.time_budget or math.inf) * WORK_FOR_A_SECOND)
-    while FEWEST_EPOCHS * _epoch_work(facts, width, negatives) > work and negatives > 64:
-        if negatives > 2 * width:
+    while FEWEST_EPOCHS * _epoch_work(facts, density, width, negatives) > work and negatives > 64:
+        if negatives > 4 * width or width < 32:
             negatives //= 2
         else:
             width //= 2
-    return width, negatives
+    return width + width % 2, min(negatives, entities)
 
 
-def _epoch_work(facts: int, width: int, negatives: int) -> int:
-    """Three products for each of a fact's two questions. All else costs as 500 negatives do."""
-    return 2 * facts * 6 * width * (negatives + 500)
+def _epoch_work(facts: int, density: float, width: int, negatives: int) -> float:
+    """Three products for each question. All else costs as 500 negatives do, and 80 an answer."""
+    questions = 2 * facts * density**-0.45
+    return 6 * width * (questions * (negatives + 500) + 2 * facts * 80)

@@ -35,13 +35,13 @@ class Model(nn.Module):
         """Entity vectors (n, width) and directed relations (n) to queries (n, width)."""
         raise NotImplementedError
 
-    def relation_scores(self, heads: Tensor, tails: Tensor) -> Tensor | None:
-        """How well each directed relation joins each head to its tail, if that is one product."""
+    def relation_scores(self, heads: Tensor, among: Tensor, tails: Tensor) -> Tensor | None:
+        """How well some directed relations join each head to its tail, if that is one product."""
         return None
 
-    def shrinkage(self, vectors: Tensor) -> Tensor:
-        """The gradient of the penalty on each vector. Here, that of half its squared length."""
-        return vectors
+    def shrinkage(self, vectors: Tensor, weights: Tensor) -> Tensor:
+        """The gradient of the weighted penalty on each vector, here half its squared length."""
+        return vectors * weights[:, None]
 
     def answer_terms(self, answers: Tensor) -> Tensor:
         """What each vector adds to an inner product to make it -|query - answer|² / 2."""
@@ -100,13 +100,14 @@ class ComplEx(Model):
     def query(self, entities: Tensor, directed: Tensor) -> Tensor:
         return _real(_complex(entities) * _complex(self.factors().index_select(0, directed)))
 
-    def relation_scores(self, heads: Tensor, tails: Tensor) -> Tensor:
-        return _real(_complex(heads).conj() * _complex(tails)) @ self.factors().T
+    def relation_scores(self, heads: Tensor, among: Tensor, tails: Tensor) -> Tensor:
+        factors = self.factors().index_select(0, among)
+        return _real(_complex(heads).conj() * _complex(tails)) @ factors.T
 
-    def shrinkage(self, vectors: Tensor) -> Tensor:
-        """The gradient of the sum of |z|³."""
+    def shrinkage(self, vectors: Tensor, weights: Tensor) -> Tensor:
+        """The penalty is the sum of |z|³."""
         squares = vectors.square()
-        moduli = (squares[:, 0::2] + squares[:, 1::2]).sqrt_().mul_(3)
+        moduli = (squares[:, 0::2] + squares[:, 1::2]).sqrt_().mul_(3 * weights[:, None])
         return _real(_complex(vectors) * moduli)
 
 

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from kgsql.learning.formulas import Problem
 
@@ -18,12 +19,14 @@ class Negatives:
             chances = (chances * count / chances.clamp(max=1).sum()).clamp(max=1)
         self.order = torch.randperm(problem.entities, generator=torch.Generator().manual_seed(0))
         self.cdf = chances[self.order].cumsum(0)
-        self.corrections = -chances.log().float()
+        self.corrections = (-chances.log().float()).nan_to_num(posinf=-torch.inf)
         self.grid = torch.arange(count, dtype=torch.float64)
 
-    def draw(self, random: torch.Generator) -> Tensor:
-        """Systematic sampling: distinct entities, each with exactly its chance. Sorted."""
-        start = torch.rand((), generator=random, dtype=torch.float64)
-        places = torch.searchsorted(self.cdf, self.grid + start, right=True)
-        drawn = self.order[places[places < len(self.order)]]
-        return drawn.sort().values
+    def draw(self, batches: int, random: torch.Generator) -> Tensor:
+        """Systematic sampling: distinct entities in each row, each with exactly its chance.
+
+        Entity 0 is a spare. It starts each row, and fills it if the entities run out.
+        """
+        starts = torch.rand(batches, 1, generator=random, dtype=torch.float64)
+        places = torch.searchsorted(self.cdf, self.grid + starts, right=True)
+        return functional.pad(functional.pad(self.order, (0, 1))[places], (1, 0))

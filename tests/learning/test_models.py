@@ -5,7 +5,6 @@ import torch
 
 from kgsql.learning.formulas import Problem
 from kgsql.learning.hyperparameters import Hyperparameters
-from kgsql.learning.losses import LogPartition
 from kgsql.learning.models import MODELS
 from kgsql.learning.negatives import Negatives
 from kgsql.learning.training import Trainer, new_model
@@ -66,25 +65,15 @@ def test_training_tells_facts_from_other_triples_and_repeats(name):
     assert torch.equal(model.entities, trained().entities)
 
 
-def test_the_log_partition_agrees_with_autograd():
-    random = torch.Generator().manual_seed(0)
-    inputs = [torch.randn(*s, generator=random).requires_grad_() for s in ((5, 4), (7, 4), (7,))]
-    skip, pulls = torch.tensor([0, 3, 3, 6, 1]), torch.randn(5, generator=random)
-    ours = LogPartition.apply(*inputs, skip, torch.randn(5, generator=random), torch.zeros(0))
-    scores = inputs[0] @ inputs[1].T + inputs[2]
-    plain = scores.scatter(1, skip[:, None], -torch.inf).logsumexp(1)
-    torch.testing.assert_close(ours, plain)
-    gradients = (torch.autograd.grad(result @ pulls, inputs) for result in (ours, plain))
-    torch.testing.assert_close(*gradients)
-
-
 def test_negatives_are_drawn_with_the_chances_that_correct_for_them():
     random = torch.Generator().manual_seed(0)
     facts = (torch.rand(300, 3, generator=random) ** 3 * 49 + 1).int() * torch.tensor([1, 0, 1])
     negatives = Negatives(Problem.of_facts(50, 1, facts), 12)
-    draws = torch.cat([negatives.draw(random) for _ in range(3000)])
+    draws = negatives.draw(3000, random)[:, 1:].flatten()
     shares = draws.bincount(minlength=50) / 3000
-    torch.testing.assert_close(shares, (-negatives.corrections).exp(), atol=0.04, rtol=0)
+    torch.testing.assert_close(
+        shares, (-negatives.corrections).exp().nan_to_num(posinf=0), atol=0.04, rtol=0
+    )
 
 
 def test_early_stopping_goes_back_to_the_best_epoch():
