@@ -1,5 +1,7 @@
 """Completing the graph: every question's likely answers, and then the joint step over them all."""
 
+from collections.abc import Callable, Iterable
+
 import numpy as np
 import polars as pl
 
@@ -12,29 +14,35 @@ from kgsql.scoring.instances import LEAST_LIKELY
 
 QUESTIONS_AT_ONCE = 20_000
 
+Batch = tuple[int, Array]  # A directed relation, and the entities that it is asked of.
+Ask = Callable[[list[Batch]], Iterable[pl.DataFrame]]  # Gives `batch_beliefs` of each, in order.
 
-def local_beliefs(
-    beliefs: Beliefs, wanted: Array, floor: float, top: int, deadline: Deadline
-) -> pl.DataFrame:
-    """`BELIEFS` for the wanted relations: those of `floor` or more, and each question's best."""
+
+def batch_beliefs(beliefs: Beliefs, batch: Batch, floor: float, top: int) -> pl.DataFrame:
+    """`BELIEFS` of `floor` or more, and each question's best. No batch depends on another."""
+    worth_keeping = likely_or_best(beliefs.directions, min(floor, LEAST_LIKELY), 2 * top)
+    screened = screen(beliefs.extractor, *batch, top)
+    return pl.concat(beliefs.of_questions(each).filter(worth_keeping) for each in screened)
+
+
+def local_beliefs(beliefs: Beliefs, wanted: Array, ask: Ask, deadline: Deadline) -> pl.DataFrame:
+    """`BELIEFS` for the wanted relations."""
     context = beliefs.extractor.context
-    concluded: list[tuple[int, Array]] = []
-    others: list[tuple[int, Array]] = []
+    concluded: list[Batch] = []
+    others: list[Batch] = []
     for directed in beliefs.directions[wanted].tolist():
         first = concluded_entities(context, directed)
         rest = np.setdiff1d(questions_along(context, directed), first)
         for batches, entities in ((concluded, first), (others, rest)):
             batches += [(directed, part) for part in in_slices(entities, QUESTIONS_AT_ONCE)]
     log.info(f"Asking {sum(len(entities) for _, entities in concluded + others):,} questions.")
-    kept = [BELIEFS.to_frame()]
+    kept, answered = [BELIEFS.to_frame()], iter(ask(concluded + others))
     # If time runs out, the rules' conclusions have had their turn.
-    for done, (directed, entities) in enumerate(track(concluded + others, "inferring")):
+    for done in track(range(len(concluded + others)), "inferring"):
         if done >= len(concluded) and deadline.passed():
             log.warning("The time budget ended inference early, so some likely facts are left out.")
             break
-        worth_keeping = likely_or_best(beliefs.directions, min(floor, LEAST_LIKELY), 2 * top)
-        for candidates in screen(beliefs.extractor, directed, entities, top):
-            kept.append(beliefs.of_questions(candidates).filter(worth_keeping))
+        kept.append(next(answered))
     return pl.concat(kept)
 
 

@@ -1,6 +1,7 @@
 """The stored model, over the facts and the rules as they are now."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
@@ -16,7 +17,7 @@ from kgsql.graph.regularities import Regularities, accepted_counts
 from kgsql.graph.vocabulary import HAS_ROWS, ROWS, TRIPLE
 from kgsql.grounding.rgig import Truths
 from kgsql.inference import results
-from kgsql.inference.complete import local_beliefs
+from kgsql.inference.complete import Ask, Batch, batch_beliefs, local_beliefs
 from kgsql.learning.machine import prepare_torch
 from kgsql.progress import NEVER, Deadline, log
 from kgsql.scoring.assumptions import Assumptions
@@ -69,12 +70,15 @@ class Reasoner:
         wanted = wanted_relations(store, settings, vocabulary)
         return Reasoner(database, settings, beliefs, Logic.read(store, regularities), wanted)
 
-    def complete(self, deadline: Deadline = NEVER) -> tuple[Solution, pl.DataFrame]:
-        """The solution, and how each of the user's rules fared."""
+    def answer(self, batch: Batch) -> pl.DataFrame:
+        return batch_beliefs(self.beliefs, batch, self.settings.min_probability, self.settings.top)
+
+    def complete(
+        self, deadline: Deadline = NEVER, ask: Ask | None = None
+    ) -> tuple[Solution, pl.DataFrame]:
+        """The solution, and how each of the user's rules fared. `ask` may `answer` elsewhere."""
         beliefs, settings = self.beliefs, self.settings
-        local = local_beliefs(
-            beliefs, self.wanted, settings.min_probability, settings.top, deadline
-        )
+        local = local_beliefs(beliefs, self.wanted, ask or partial(map, self.answer), deadline)
         with self.database.read() as store:
             regularities = beliefs.extractor.context.regularities
             filled = filled_answers(store, beliefs.graph.vocabulary)

@@ -11,7 +11,7 @@ from kgsql.graph.graph import Graph
 from kgsql.graph.vocabulary import ROWS, TRIPLE
 from kgsql.inference import results
 from kgsql.inference.audit import Audit
-from kgsql.inference.complete import likely_or_best
+from kgsql.inference.complete import Ask, likely_or_best
 from kgsql.inference.evidence import record_evidence
 from kgsql.inference.stored import Reasoner
 from kgsql.pipeline.memory import with_room_to_learn
@@ -30,7 +30,9 @@ _OBSTACLES = {
 }
 
 
-def infer(database: Database, settings: Settings, deadline: Deadline = NEVER) -> None:
+def infer(
+    database: Database, settings: Settings, deadline: Deadline = NEVER, ask: Ask | None = None
+) -> None:
     started, deadline = time.monotonic(), deadline.part(1)
     database = with_room_to_learn(database, settings)
     with database.read() as store:
@@ -44,7 +46,7 @@ def infer(database: Database, settings: Settings, deadline: Deadline = NEVER) ->
         still_judged = store.meta("audited_run") == tuned_run
         judged = graph.vocabulary.select(store, f"FROM kgsql_store.suspicions WHERE {still_judged}")
 
-    solution, rules = reasoner.complete(deadline.part(0.6))
+    solution, rules = reasoner.complete(deadline.part(0.6), ask)
     listed = solution.triples.filter(reasoner.wanted[solution.triples["relation_row"]])
     listed = listed.filter(
         likely_or_best(beliefs.directions, settings.min_probability, settings.top)
