@@ -54,7 +54,7 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            result = super().invoke(ctx)
+            result = self._invoke_with_workers(ctx)
             sys.stdout.flush()
             return result
         except OSError as error:
@@ -67,6 +67,15 @@ class Commands(click.Group):
             ) from None
         except KgsqlError as error:
             raise click.ClickException(printable(str(error))) from None
+
+    def _invoke_with_workers(self, ctx: click.Context) -> Any:
+        """Under `torchrun`, only rank 0 runs the command, and so opens the database."""
+        invoke = super().invoke
+        if "TORCHELASTIC_RUN_ID" not in os.environ or os.environ.get("WORLD_SIZE", "1") == "1":
+            return invoke(ctx)
+        from kgsql.learning.workers import with_workers
+
+        return with_workers(lambda: invoke(ctx))
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         """In the order of the work, not of the alphabet."""

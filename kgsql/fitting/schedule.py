@@ -85,7 +85,7 @@ class Schedule:
         graph, settings = self.whole.graph, self.settings
         chosen = hyperparameters_for(self.whole.problem, settings)
         model = new_model(settings, graph.entities, graph.relations, chosen.width)
-        return Trainer(model, chosen, settings)
+        return Trainer(model, chosen, settings, shared=True)
 
     def _start(self, deadline: Deadline) -> Trainer:
         own, valid, graph = self.hold_out.own, self.hold_out.valid, self.reduced.graph

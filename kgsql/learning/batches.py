@@ -1,5 +1,6 @@
 """An epoch's examples, shuffled and laid out on the device so that each batch is a slice."""
 
+from itertools import islice
 from typing import NamedTuple
 
 import torch
@@ -71,6 +72,29 @@ class OpenFormulas(NamedTuple):
         return OpenFormulas(*(column[rows] for column in self))
 
 
+class Minibatch(NamedTuple):
+    questions: Questions
+    formulas: OpenFormulas
+    false_facts: Tensor
+    negatives: Tensor
+    corrections: Tensor
+    relations: Tensor  # The directed ones that it asks along, sorted.
+
+    def part(self, part: int, parts: int) -> "Minibatch":
+        """The parts' gradients add up to the whole's."""
+        return self._replace(
+            questions=self.questions.part(part, parts),
+            formulas=self.formulas.part(part, parts),
+            false_facts=self.false_facts[part_of(len(self.false_facts), part, parts)],
+        )
+
+    def entities(self) -> Tensor:
+        """All that it can touch, sorted."""
+        triples = torch.cat([self.false_facts, self.formulas.triples.flatten(0, 1)])
+        asked, ends = self.questions, triples[:, 0::2].flatten()
+        return torch.cat([asked.entities, asked.answers, self.negatives, ends]).unique()
+
+
 class Epoch(NamedTuple):
     """All that a pass needs beside the model, so that another process can do a part of it."""
 
@@ -80,23 +104,25 @@ class Epoch(NamedTuple):
     negatives: Tensor  # (batches, negatives)
     corrections: Tensor
 
-    def to(self, device: torch.device) -> "Epoch":
-        questions, formulas, *others = self
-        return Epoch(
-            Questions(*(column.to(device) for column in questions)),
-            OpenFormulas(*(column.to(device) for column in formulas)),
-            *(tensor.to(device) for tensor in others),
-        )
+    def tensors(self) -> list[Tensor]:
+        return [*self.questions, *self.formulas, self.false_facts, self.negatives, self.corrections]
 
-    def batch(self, number: int, worker: int = 0, workers: int = 1) -> "Epoch":
-        """One worker's share of a batch. Its negatives are one row."""
-        part = number * workers + worker, len(self.negatives) * workers
-        return Epoch(
-            self.questions.part(*part),
+    @staticmethod
+    def of(tensors: list[Tensor], device: torch.device) -> "Epoch":
+        moved = (tensor.to(device) for tensor in tensors)
+        questions = Questions(*islice(moved, len(Questions._fields)))
+        return Epoch(questions, OpenFormulas(*islice(moved, len(OpenFormulas._fields))), *moved)
+
+    def batch(self, number: int) -> Minibatch:
+        part = number, len(self.negatives)
+        questions = self.questions.part(*part)
+        return Minibatch(
+            questions,
             self.formulas.part(*part),
             self.false_facts[part_of(len(self.false_facts), *part)],
             self.negatives[number],
             self.corrections[number],
+            questions.directed.unique(),
         )
 
 

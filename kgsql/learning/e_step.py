@@ -1,19 +1,24 @@
 """The E-step: with the rule weights fixed, lower the data loss and the energy of the formulas."""
 
+import dataclasses
 import math
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kgsql.learning.batches import Epoch, OpenFormulas, Questions
+from kgsql.learning.batches import Epoch, Minibatch, OpenFormulas, Questions
 from kgsql.learning.formulas import Problem, distance_to_satisfaction
 from kgsql.learning.hyperparameters import Hyperparameters
 from kgsql.learning.losses import relation_loss, sampled_softmax, scale_and_bias_loss
-from kgsql.learning.models import Model
+from kgsql.learning.machine import device_of
+from kgsql.learning.models import MODELS, Model
 from kgsql.learning.negatives import Negatives
 from kgsql.learning.optimiser import Adagrad
+from kgsql.learning.team import Team
 from kgsql.progress import Deadline, track
+from kgsql.settings import Settings
 
 ENERGY_WEIGHT = 3.0
 PSEUDO_LABELS_FOR_A_FACT = 2  # At most so many derived facts join an epoch for each known one.
@@ -22,8 +27,10 @@ NEGATIVES_FOR_THE_SCALE = 32
 
 
 class EStep:
-    def __init__(self, model: Model, hyperparameters: Hyperparameters) -> None:
-        self.model, self.hyperparameters = model, hyperparameters
+    def __init__(
+        self, model: Model, hyperparameters: Hyperparameters, team: Team | None = None
+    ) -> None:
+        self.model, self.hyperparameters, self.team = model, hyperparameters, team or Team()
         self.optimiser = Adagrad(model, hyperparameters.learning_rate)
 
     def epoch(
@@ -50,24 +57,29 @@ class EStep:
         drawn = negatives.draw(batches, random)
         formulas = _open_formulas(problem, weights, len(facts), random)
         epoch = Epoch(questions, formulas, false_facts, drawn, negatives.corrections[drawn])
-        loss, energy = self.run(epoch, deadline)
+        if self.team.size > 1:
+            self.team.send(self._message(epoch))
+        loss, energy = self.run(Epoch.of(epoch.tensors(), self.model.entities.device), deadline)
         return loss / (2 * len(facts)), energy / len(facts)
 
     def run(self, epoch: Epoch, deadline: Deadline) -> tuple[float, float]:
         """The sums of the data loss and the energy, as if the deadline had let all batches run."""
-        epoch, batches = epoch.to(self.model.entities.device), len(epoch.negatives)
-        totals, done = self.model.entities.new_zeros(2), 0
+        batches, totals, done = len(epoch.negatives), self.model.entities.new_zeros(2), 0
         for number in track(range(batches), "epoch"):
-            scale = number % BATCHES_FOR_A_SCALE_STEP == 0
-            rows, gradients, losses = self.gradients(epoch.batch(number), scale)
+            batch, scale = epoch.batch(number), number % BATCHES_FOR_A_SCALE_STEP == 0
+            late = deadline.passed()
+            if self.team.size > 1:
+                rows, gradients, losses, late = self._team_gradients(batch, scale, late)
+            else:
+                rows, gradients, losses = self.gradients(batch, scale)
             self.optimiser.step(rows, gradients)
             totals, done = totals + losses, done + 1
-            if deadline.passed():
+            if late:
                 break
         loss, energy = (totals * batches / done).tolist()
         return loss, energy
 
-    def gradients(self, batch: Epoch, scale: bool) -> tuple[Tensor, Tensor, Tensor]:
+    def gradients(self, batch: Minibatch, scale: bool) -> tuple[Tensor, Tensor, Tensor]:
         """The batch's entities, their gradients, and its data loss and energy.
 
         The model's parameters keep their own gradients. With `scale`, truth's scale and bias do.
@@ -97,7 +109,7 @@ class EStep:
         )
         loss = energy = vectors.new_zeros(())
         if chosen.relation_loss:  # Each question's first answer stands for all.
-            losses = relation_loss(model, asked, questions.directed, firsts)
+            losses = relation_loss(model, asked, questions.directed, firsts, batch.relations)
             weights = questions.truths[questions.offsets[:-1]] * questions.offsets.diff()
             loss = loss + chosen.relation_loss * (losses @ weights)
         if scale and len(queries):
@@ -116,6 +128,44 @@ class EStep:
             if part.grad is not None:
                 gradients.index_add_(0, place, part.grad)
         return rows, gradients, torch.stack([softmax.loss + loss, energy]).detach()
+
+    def _team_gradients(
+        self, batch: Minibatch, scale: bool, late: bool
+    ) -> tuple[Tensor, Tensor, Tensor, bool]:
+        """Each process does a part, and all take the same step. All stop if the leader is late."""
+        team, rows, parameters = self.team, batch.entities(), list(self.model.parameters())
+        part = batch.part(team.rank, team.size)
+        own_rows, own, losses = self.gradients(part, scale and not team.rank)
+        gradients = own.new_zeros(len(rows), own.shape[1])
+        gradients.index_copy_(0, torch.searchsorted(rows, own_rows), own)
+        others = [torch.zeros_like(p) if p.grad is None else p.grad for p in parameters]
+        gradients, losses, stop, *others = team.sum(
+            [gradients, losses, losses.new_full((1,), late), *others]
+        )
+        for parameter, gradient in zip(parameters, others, strict=True):
+            parameter.grad = gradient
+        return rows, gradients, losses, bool(stop)
+
+    def _message(self, epoch: Epoch) -> dict[str, Any]:
+        """A worker keeps nothing between epochs, so only the leader stops, resumes or goes back."""
+        return {
+            "name": next(name for name, kind in MODELS.items() if kind is type(self.model)),
+            "device": self.model.entities.device.type,
+            "model": dict(self.model.state_dict()),
+            "adagrad": self.optimiser.state,
+            "hyperparameters": dataclasses.asdict(self.hyperparameters),
+            "epoch": epoch.tensors(),
+        }
+
+    @staticmethod
+    def of_message(message: dict[str, Any], team: Team) -> tuple["EStep", Epoch]:
+        device, state = device_of(Settings(device=message["device"])), message["model"]
+        model = MODELS[message["name"]](0, 0, 1)
+        for name, tensor in state.items():
+            getattr(model, name).data = tensor
+        step = EStep(model.to(device), Hyperparameters(**message["hyperparameters"]), team)
+        step.optimiser.state = {name: sums.to(device) for name, sums in message["adagrad"].items()}
+        return step, Epoch.of(message["epoch"], device)
 
     @torch.no_grad()
     def _penalty_gradients(self, questions: Questions, vectors: Tensor) -> Tensor:

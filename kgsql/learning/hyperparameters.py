@@ -9,7 +9,7 @@ from kgsql.settings import Settings
 # Floating-point operations that training may take by default: in all, and for each fact.
 WORK, WORK_FOR_A_FACT = 1.3e13, 1.6e7
 WORK_FOR_A_SECOND = 1.5e10  # Of a time budget, most of which goes to other stages.
-FEWEST_EPOCHS, MOST_EPOCHS = 5, 30
+FEWEST_EPOCHS, MOST_EPOCHS = 5, 40
 ENTITY_NUMBERS = 64_000_000  # The entity table's default size is at most this.
 PAPER_EFFORT = 8  # Its score has little but the embedding, where the default's has much else.
 
@@ -45,7 +45,7 @@ class Hyperparameters:
             # Sparse graphs give each vector few facts, so they need the stronger penalty.
             penalty=0.55 * density**-1.3 if model.by_distance else 0.18 * density**-0.87,
             relation_loss=_between(0, 0.0018 * density**2 - 0.02, 0.3),
-            max_epochs=round(_between(FEWEST_EPOCHS, epochs, MOST_EPOCHS * effort**0.33)),
+            max_epochs=round(_between(FEWEST_EPOCHS, epochs, MOST_EPOCHS)),
         )
 
 
@@ -59,15 +59,14 @@ def _sizes(settings: Settings, facts: int, entities: int, density: float) -> tup
     negatives = round(_between(256, 40 * density, 512))
     if settings.paper:
         width, negatives = 256, 1024
-    while width >= 64 and (width * entities > ENTITY_NUMBERS or width > entities):
-        width //= 2
+    width = 16 * max(min(width, entities, ENTITY_NUMBERS // entities) // 16, 2)
     work = min(WORK, (settings.time_budget or math.inf) * WORK_FOR_A_SECOND)
     while FEWEST_EPOCHS * _epoch_work(facts, density, width, negatives) > work and negatives > 64:
         if negatives > 4 * width or width < 32:
             negatives //= 2
         else:
             width //= 2
-    return width + width % 2, min(negatives, entities)
+    return width - width % 2, min(negatives, entities)
 
 
 def _epoch_work(facts: int, density: float, width: int, negatives: int) -> float:

@@ -77,13 +77,14 @@ def sampled_softmax(
     return Softmax(loss, on_queries.addmm_(table, drawn), scores[starts])
 
 
-def relation_loss(model: Model, heads: Tensor, directed: Tensor, tails: Tensor) -> Tensor:
-    """-log softmax of the relation between each pair, among the relations of the batch."""
-    among, right = directed.unique(return_inverse=True)
+def relation_loss(
+    model: Model, heads: Tensor, directed: Tensor, tails: Tensor, among: Tensor
+) -> Tensor:
+    """-log softmax of the relation between each pair, `among` some sorted ones."""
     scores = model.relation_scores(heads, among, tails)
     if scores is None:
         return heads.new_zeros(len(heads))
-    return functional.cross_entropy(scores, right, reduction="none")
+    return functional.cross_entropy(scores, torch.searchsorted(among, directed), reduction="none")
 
 
 def scale_and_bias_loss(model: Model, queries: Tensor, right: Tensor, negatives: Tensor) -> Tensor:

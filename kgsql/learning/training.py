@@ -16,12 +16,13 @@ from kgsql.learning.hyperparameters import Hyperparameters
 from kgsql.learning.m_step import MStep
 from kgsql.learning.machine import device_of, threads_for
 from kgsql.learning.models import MODELS, Model
+from kgsql.learning.team import Team
 from kgsql.progress import NEVER, SECONDS_BETWEEN_REPORTS, Deadline, log
 from kgsql.settings import Settings
 
 PATIENCE = 5  # Epochs without a gain, or a quarter of those so far if that is more.
 LEAST_GAIN, LEAST_LOSS = 0.001, 0.003
-LEAST_EPOCHS = 15
+LEAST_EPOCHS = 20
 AVERAGED_EPOCHS = 4
 
 
@@ -71,11 +72,21 @@ class Trainer:
     """`model` is the result: a running average of the one that the E-step moves."""
 
     def __init__(
-        self, model: Model, hyperparameters: Hyperparameters, settings: Settings, warm: bool = False
+        self,
+        model: Model,
+        hyperparameters: Hyperparameters,
+        settings: Settings,
+        warm: bool = False,
+        shared: bool = False,
     ) -> None:
-        """A `warm` model is already an average, and worth keeping in the next one."""
+        """A `warm` model is already an average, and worth keeping in the next one.
+
+        A `shared` one is trained by all the processes that `torchrun` has started.
+        """
         self.model, self.settings, self.warm = model, settings, warm
-        self.e_step = EStep(copy.deepcopy(model), hyperparameters)
+        self.e_step = EStep(
+            copy.deepcopy(model), hyperparameters, Team.joined() if shared else None
+        )
         self.history = History()
         self.best: Model | None = None  # Of the epoch with the best held-out MRR.
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy
 
-from kgsql.learning.batches import MOST_ANSWERS, Epoch, OpenFormulas, Questions
+from kgsql.learning.batches import MOST_ANSWERS, Minibatch, OpenFormulas, Questions
 from kgsql.learning.e_step import EStep
 from kgsql.learning.formulas import Problem
 from kgsql.learning.hyperparameters import Hyperparameters
@@ -91,7 +91,8 @@ def test_a_batchs_gradients_agree_with_autograd_on_the_textbook_loss(name):
     formulas = OpenFormulas(
         torch.rand(6, generator=random), torch.ones(6, 1), torch.full((6, 1), torch.nan), triples
     )
-    batch = Epoch(questions, formulas, triples[:, 0], torch.arange(ENTITIES), torch.zeros(ENTITIES))
+    negatives = torch.arange(ENTITIES), torch.zeros(ENTITIES)
+    batch = Minibatch(questions, formulas, triples[:, 0], *negatives, torch.arange(4))
     chosen = Hyperparameters.choose(Settings(), len(facts), ENTITIES)
     step = EStep(random_model(name, 0.5), dataclasses.replace(chosen, penalty=0.1, relation_loss=0))
     rows, gradients, (loss, energy) = step.gradients(batch, scale=False)
