@@ -29,6 +29,8 @@ class Context:
     rules: RuleIndex
     regularities: Regularities
     inputs: Mapping[str, Any]  # What each block has read from the store, by its name.
+    # The rows of entities that came or changed much after training, and so have no useful vector.
+    new: Array = field(default_factory=lambda: np.zeros(0, int))
 
     @property
     def graph(self) -> Graph:
@@ -81,6 +83,7 @@ class Block:
 
     name: ClassVar[str]
     columns: tuple[str, ...]
+    transductive: tuple[str, ...] = ()  # The columns that say nothing of a new entity.
 
     @staticmethod
     def read(store: Store, vocabulary: Vocabulary) -> Any:

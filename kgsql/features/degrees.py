@@ -4,14 +4,31 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kgsql.features.block import Block, Pairs, from_both_ends
-from kgsql.graph.directions import reverse
+from kgsql.features.block import Block, Pairs, Questions, from_both_ends
+from kgsql.graph.directions import relation_of, reverse
 from kgsql.graph.statistics import ENTITY_COLUMNS, RELATION_COLUMNS
 
 
 class DegreeFeatures(Block):
     name = "degrees"
     columns = (*from_both_ends(ENTITY_COLUMNS), *RELATION_COLUMNS, "loop", "linked")
+
+    def propose(self, questions: Questions, pairs: Pairs) -> Pairs:
+        """The embedding cannot propose for new entities, so they get the usual answers."""
+        new, directed = self.context.new, questions.directed
+        asked = np.intersect1d(questions.entities, new)
+        if not len(asked) or self.graph.vocabulary.unary[relation_of(directed)]:
+            return pairs
+        statistics = self.context.statistics
+        usual = np.concatenate(
+            [
+                statistics.likeliest(directed, among, questions.count)
+                for among in (statistics.pool(directed), new)
+            ]
+        )
+        entities, answers = np.repeat(asked, len(usual)), np.tile(usual, len(asked))
+        unknown = ~self.graph.holds(entities, directed, answers)
+        return pairs.joined(entities[unknown], answers[unknown])
 
     def extract(self, pairs: Pairs) -> Tensor:
         statistics, directed = self.context.statistics, pairs.directed

@@ -60,6 +60,7 @@ class EmbeddingFeatures(Block):
         "answer_log_length",
         "asked_log_length",
     )
+    transductive = columns
 
     def __init__(self, context: Context, state: State) -> None:
         super().__init__(context, state)

@@ -1,6 +1,6 @@
 """The list of feature blocks, and the one way from questions to candidates with features."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -39,6 +39,7 @@ class Candidates:
     pairs: Pairs
     features: Tensor  # (pairs, names)
     names: tuple[str, ...]
+    new: Array  # Whether an end of each pair is new to the embedding.
 
     def __len__(self) -> int:
         return len(self.pairs)
@@ -62,14 +63,24 @@ class Candidates:
 
 
 class FeatureExtractor:
-    def __init__(self, context: Context, states: Mapping[str, State] | None = None) -> None:
+    def __init__(
+        self,
+        context: Context,
+        states: Mapping[str, State] | None = None,
+        without: Collection[type[Block]] = (),
+    ) -> None:
         """Without stored `states`, each block is fitted to the context."""
         self.context, self.graph = context, context.graph
         self.blocks = [
             block(context, block.fit(context) if states is None else states.get(block.name, {}))
             for block in BLOCKS
+            if block not in without
         ]
         self.names = tuple(f"{b.name}.{column}" for b in self.blocks for column in b.columns)
+        self.transductive = torch.tensor(
+            [column in b.transductive for b in self.blocks for column in b.columns]
+        )
+        self._is_new = np.bincount(context.new, minlength=self.graph.entities) > 0
 
     @property
     def states(self) -> dict[str, State]:
@@ -87,7 +98,8 @@ class FeatureExtractor:
 
     def extract(self, pairs: Pairs) -> Candidates:
         features = torch.cat([block.extract(pairs) for block in self.blocks], 1)
-        return Candidates(pairs, features, self.names)
+        new = self._is_new[pairs.entities] | self._is_new[pairs.answers]
+        return Candidates(pairs, features, self.names, new)
 
     def extract_triples(self, directed: int, triples: pl.DataFrame) -> Candidates:
         """Triples of one relation, each once, as answers in this direction."""

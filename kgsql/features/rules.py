@@ -13,8 +13,11 @@ from kgsql.graph.arrays import Array, offsets_of
 
 # With a tenth of the facts missing, it takes a confidence near 0.5 to give a probability of 0.1.
 LEAST_CONFIDENCE = 0.05
+_STORED = ("strength", "confidence", "weights", "instances")
 _LOGGED = COLUMNS[: rule_kernel.AFTER_DOUBT]
-_PLAIN = (*(name for name in COLUMNS if name.endswith("_best")), "strength", "confidence")
+_PLAIN = (*(name for name in COLUMNS if name.endswith("_best")), *_STORED[:2])
+_BEST_THREE = [COLUMNS.index(f"{f}_{n}") for f in FAMILIES for n in ("best", "second", "third")]
+_DISCOUNTS = 0.25 ** np.arange(len(_BEST_THREE), -1, -1)
 
 
 @dataclass(frozen=True)
@@ -27,14 +30,16 @@ class RuleSupport:
 
     def best_confidences(self) -> Array:
         """(pairs, 4): how far each of `rule_ids` is to be trusted."""
-        stored = np.where(self["strength"] > 0, self["strength"], self["confidence"])
-        return np.column_stack([*(self[f"{family}_best"] for family in FAMILIES), stored])
+        return np.column_stack([self.values[:, _BEST_THREE[::3]], self._stored()])
 
-    def scores(self) -> Array:
+    def scores(self, stored: bool = True) -> Array:
         """The best rule's confidence. Each further rule counts for less, since rules overlap."""
-        others = [self[f"{family}_{n}"] for family in FAMILIES for n in ("second", "third")]
-        confidences = np.sort(np.column_stack([self.best_confidences(), *others]))[:, ::-1]
-        return 1 - np.prod(1 - confidences * 0.25 ** np.arange(confidences.shape[1]), 1)
+        confidences = np.column_stack([self.values[:, _BEST_THREE], self._stored() * stored])
+        confidences.sort()
+        return 1 - np.prod(1 - confidences * _DISCOUNTS, 1)
+
+    def _stored(self) -> Array:
+        return np.where(self["strength"] > 0, self["strength"], self["confidence"])
 
     def ranked_rules(self) -> Array:
         """`rule_ids`, with the best first and the zeros last."""
@@ -52,6 +57,7 @@ class RuleFeatures(Block):
 
     name = "rules"
     columns = (*(f"log_{name}" for name in _LOGGED), *_PLAIN)
+    transductive = (*(f"log_{name}" for name in _STORED), *_STORED[:2])
 
     def propose(self, questions: Questions, pairs: Pairs) -> Pairs:
         if not questions.thorough:  # Few places are open then, and no conclusion may lack one.

@@ -50,18 +50,16 @@ class TraitFeatures(Block):
     def _solve(self, directed: int) -> Tensor:
         """(the relation's traits * all traits, ridges). No trait helps to predict itself."""
         predicted = torch.tensor(self.traits.with_answers(directed))
-        units = functional.one_hot(predicted, len(self.traits))
-        weights = []
-        for factor in self._factors:
-            half = torch.linalg.solve_triangular(factor, units.T.float(), upper=False)
-            precisions = torch.linalg.solve_triangular(factor.T, half, upper=True).T
-            weights.append(units - precisions / (precisions * units).sum(1, keepdim=True))
-        return torch.stack(weights, 2).flatten(0, 1)
+        rows = self._precisions[predicted]
+        weights = -rows / rows[torch.arange(len(rows)), predicted][:, None]
+        weights[torch.arange(len(rows)), predicted] = 0
+        return weights.flatten(0, 1)
 
     @functools.cached_property
-    def _factors(self) -> list[Tensor]:
-        """Of the counts of entities that hold each two traits, with each ridge."""
+    def _precisions(self) -> Tensor:
+        """(traits, traits, ridges): the inverse of the counts of entities that hold both traits."""
         holders = self.traits.holders
         together = torch.from_numpy((holders.T @ holders).toarray())
         counts = together.diagonal() * 1.0001  # This relative ridge outweighs any rounding.
-        return [torch.linalg.cholesky(together.diagonal_scatter(counts + r)) for r in RIDGES]
+        factors = (torch.linalg.cholesky(together.diagonal_scatter(counts + r)) for r in RIDGES)
+        return torch.stack([torch.cholesky_inverse(factor).T for factor in factors], 2)

@@ -150,8 +150,9 @@ class Schedule:
         if enough and not settings.paper:
             log.info("Fitting the joint score.")
             lists += example_lists(extractor, held_out.graph, deadline.part(0.25))
-            count = graph.directed_relations
-            reranker = fit_reranker(Lists.joined(lists), count, settings.seed, deadline.part(0.2))
+            reranker = fit_reranker(
+                Lists.joined(lists), extractor, settings.seed, deadline.part(0.2)
+            )
         elif len(held_out.graph.facts):
             reranker = fit_mixture(extractor, held_out.graph, settings.paper, deadline.part(0.3))
         calibrator = self._calibrate(extractor, facts, held_out, deadline) if enough else None
@@ -194,7 +195,9 @@ class Schedule:
         log.info("Calibrating the probabilities.")
         directions = whole.directions[frequencies > 0]
         examples = list(sample(extractor, held_out, directions, seed, deadline.part(0.6)))
-        return fit_calibrator(examples, held_out, frequencies, seed, deadline.part(0.7))
+        return fit_calibrator(
+            examples, extractor.transductive, held_out, frequencies, seed, deadline.part(0.7)
+        )
 
     def _sample(self, facts: pl.DataFrame, scores: float, most: int) -> pl.DataFrame:
         count = min(max(int(scores / 2 / self.whole.graph.entities), 50), most, len(facts))

@@ -4,6 +4,7 @@ import dataclasses
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -29,6 +30,7 @@ from kgsql.scoring.reviews import Corrections
 from kgsql.settings import Settings
 from kgsql.store.database import Store, read_sql
 
+_NETWORKS = ("network", "inductive")  # Of the reranker, and of the calibrator.
 _BY_RELATION = ("frequencies", "retained", "in_whole_graph")  # Of the calibrator.
 
 
@@ -75,10 +77,11 @@ class TrainedModel:
             "relations": {"backward": is_backward(self.directions)},
         }
         parts |= {f"block:{name}": state for name, state in self.block_states.items()}
-        if self.reranker.network:
-            parts["reranker"] = self.reranker.network.state_dict()
+        for scorer, holder in (("reranker", self.reranker), ("calibrator", calibrator)):
+            for kind in _NETWORKS:
+                if network := getattr(holder, kind, None):
+                    parts[f"{scorer}_{kind}"] = network.state_dict()
         if calibrator:
-            parts["calibrator"] = calibrator.network.state_dict()
             parts["counts"] = calibrator.counts._asdict()
             parts["by_relation"] = {name: getattr(calibrator, name) for name in _BY_RELATION}
         rows = [
@@ -113,11 +116,15 @@ class TrainedModel:
         model.load_state_dict(parts["embedding"], strict=False)
         model.entities = vectors.to(model.relations.device)
         arrays = {part: {k: t.numpy() for k, t in named.items()} for part, named in parts.items()}
+
+        def networks(scorer: str) -> dict[str, Any]:
+            stored = (kind for kind in _NETWORKS if f"{scorer}_{kind}" in parts)
+            return {kind: Network.of(parts[f"{scorer}_{kind}"]) for kind in stored}
+
         calibrator = None
         if counts := arrays.get("counts"):
-            network, others = Network.of(parts["calibrator"]), arrays["by_relation"]
-            calibrator = Calibrator(network, Counts(**counts), own=summary["own"], **others)
-        reranking = Network.of(parts["reranker"]) if "reranker" in parts else None
+            others = arrays["by_relation"] | networks("calibrator")
+            calibrator = Calibrator(counts=Counts(**counts), own=summary["own"], **others)
         return TrainedModel(
             vocabulary=Vocabulary.from_ids(store, *ids),
             model_name=summary["model"],
@@ -126,7 +133,7 @@ class TrainedModel:
             features=tuple(summary["features"]),
             block_states={p.removeprefix("block:"): a for p, a in arrays.items() if ":" in p},
             directions=direct(np.arange(len(relations)), arrays["relations"]["backward"] > 0),
-            reranker=Reranker(reranking, summary["eta"], summary["paper"]),
+            reranker=Reranker(eta=summary["eta"], paper=summary["paper"], **networks("reranker")),
             calibrator=calibrator,
         )
 
@@ -148,15 +155,21 @@ class TrainedModel:
             tensor[kept] = self.embedding.state_dict()[name][rows[kept]]
             adagrad[name] = torch.from_numpy(_carried(_numbers(self.adagrad[name]), rows))
 
-        def moved(network: Network) -> Network:
-            offsets = torch.from_numpy(_carried(_numbers(network.offsets), directed))
-            return Network.of(network.state_dict() | {"offsets": offsets})
+        def moved(scorer: Reranker | Calibrator) -> dict[str, Any]:
+            networks = {}
+            for kind in _NETWORKS if scorer.network else ():
+                state = getattr(scorer, kind).state_dict()
+                offsets = torch.from_numpy(_carried(_numbers(state["offsets"]), directed))
+                networks[kind] = Network.of(state | {"offsets": offsets})
+            return networks
 
         reranker, calibrator = self.reranker, self.calibrator
         if calibrator:
             counts = Counts(*(_carried(count, relations) for count in calibrator.counts))
             others = {n: _carried(getattr(calibrator, n), relations) for n in _BY_RELATION}
-            calibrator = Calibrator(moved(calibrator.network), counts, own=calibrator.own, **others)
+            calibrator = dataclasses.replace(
+                calibrator, counts=counts, **others, **moved(calibrator)
+            )
         backward = np.where(
             relations >= 0, is_backward(self.directions)[relations], is_backward(directions)
         )
@@ -166,9 +179,7 @@ class TrainedModel:
             embedding=model,
             adagrad=adagrad,
             directions=direct(np.arange(len(relations)), backward),
-            reranker=dataclasses.replace(
-                reranker, network=reranker.network and moved(reranker.network)
-            ),
+            reranker=dataclasses.replace(reranker, **moved(reranker)),
             calibrator=calibrator,
         )
 

@@ -50,6 +50,13 @@ class DomainRange:
         suited[NO_TAIL] = False
         return np.flatnonzero(suited)
 
+    def likeliest(self, directed: int, among: Array, count: int) -> Array:
+        """So many of these entities, by how usual an answer each is."""
+        back = reverse(directed)
+        merits = 10 * self.column(back, "log_answers") + self.column(back, "type_score")
+        merits += self.column(back, "log_degree")
+        return among[np.argsort(-merits[among], kind="stable")[:count]]
+
     def relation_columns(self, directed: int) -> Array:
         graph = self.graph
         size = graph.relation_sizes[relation_of(directed)] + 1
@@ -103,10 +110,8 @@ class DomainRange:
             return np.full(1, NO_TAIL)
         suited = self.plausible(back)
         suited = suited if len(suited) else np.arange(1, graph.entities)
-        merits = 10 * self.column(back, "log_answers") + self.column(back, "type_score")
-        merits += self.column(back, "log_degree")
         size = int(np.clip(SCORES_IN_POOLS / graph.entities, *POOL_SIZES))
-        return np.sort(suited[np.argsort(-merits[suited], kind="stable")[:size]])
+        return np.sort(self.likeliest(directed, suited, size))
 
     def _entity_columns(self, directed: int) -> Array:
         """(entities, `ENTITY_COLUMNS`)"""

@@ -12,7 +12,7 @@ from kgsql.graph.arrays import Array, expand, find
 from kgsql.graph.directions import reverse
 from kgsql.graph.graph import Graph
 
-MOST_TRAITS = 3072
+MOST_TRAITS = 2048
 FEWEST_HOLDERS = 5
 ANY_ANSWER = -1
 

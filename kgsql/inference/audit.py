@@ -1,7 +1,7 @@
 """The chance that each known fact is wrong, by models that never saw it.
 
-The facts are dealt into folds. Each fold is judged by a small embedding, and by the rules' paths,
-over the other folds. A network learns to tell its facts from corrupted copies. Wrong facts look
+The facts are dealt into folds. Each fold is judged by its features over the other folds, which
+leave out the embedding. A network learns to tell its facts from corrupted copies. Wrong facts look
 like those, so the count of facts that do says how many are wrong, and that sets the scale.
 """
 
@@ -18,19 +18,15 @@ from torch import Tensor
 from torch.nn import functional
 
 from kgsql.features.block import Context
+from kgsql.features.embedding import EmbeddingFeatures
 from kgsql.features.extractor import FeatureExtractor
 from kgsql.features.rule_index import RuleIndex
-from kgsql.fitting.snapshot import triples_of
 from kgsql.graph.arrays import Array
 from kgsql.graph.graph import Graph
 from kgsql.graph.regularities import Regularities
 from kgsql.graph.vocabulary import ROWS, row_columns
 from kgsql.inference.corruption import corrupted
 from kgsql.inference.replacements import REPLACEMENTS, replacements
-from kgsql.learning.formulas import Problem
-from kgsql.learning.hyperparameters import Hyperparameters
-from kgsql.learning.models import Model
-from kgsql.learning.training import Trainer, new_model
 from kgsql.progress import Deadline, track
 from kgsql.scoring.candidates import CANDIDATES_AT_ONCE
 from kgsql.scoring.field import sigmoid
@@ -42,7 +38,7 @@ from kgsql.settings import Settings
 FEWEST_FACTS = 8
 EXAMPLES, MOST_COPIES = 40_000, 4  # For the network to learn from, and corruptions of each fact.
 LEAST_SUPPORT = 10  # Below this, one fact would lend its own rule too much of its confidence.
-PASSES = 600_000  # Facts that each fold's embedding trains on, over all its epochs.
+PASSES = 600_000  # Examples that the network trains on, over all its epochs.
 WRONG_SHARES = 0.01, 0.1  # The least and the most of the facts that are taken to be wrong.
 PLAIN_TO_SEE = 0.6  # The share of the errors that look like few true facts.
 AGAINST_REGULARITY = 3.0  # In log-odds.
@@ -69,13 +65,12 @@ class Audit:
         self.random = np.random.default_rng(self.settings.seed)
         self.folds = folds = self._deal(pending)
         needed = np.unique(folds[pending & (len(pending) >= FEWEST_FACTS)]).tolist()
-        self.embeddings: dict[int, Model] = {}
         extractors: dict[int, FeatureExtractor] = {}
         examples: list[tuple[Tensor, ...]] = []
         for fold in needed:
             if deadline.passed() or sum(len(labels) for *_, labels in examples) > EXAMPLES / 2:
                 break
-            extractors[fold] = self._first_extractor(fold, deadline)
+            extractors[fold] = self._extractor(self.folds != fold)
             examples += self._examples(
                 extractors[fold], graph.facts.filter(wanted & (folds == fold))
             )
@@ -87,7 +82,7 @@ class Audit:
             learned_from = fold in extractors
             if not learned_from and deadline.passed():
                 break
-            extractor = extractors.pop(fold, None) or self._first_extractor(fold, deadline)
+            extractor = extractors.pop(fold, None) or self._extractor(self.folds != fold)
             logits = self._logits(extractor, graph.facts.filter(pending & (folds == fold)))
             known = known if learned_from else np.append(known, logits["logit"])
             judged.append(logits.with_columns(fold=fold))
@@ -107,19 +102,18 @@ class Audit:
         count = round(np.clip(min(len(head) / 1000, PASSES / 3 / len(head)), 4, 6))
         return np.argsort(np.argsort(draws - pending)) * count // len(head)
 
-    def _first_extractor(self, fold: int, deadline: Deadline) -> FeatureExtractor:
-        graph = self.context.graph
-        rest = Graph(graph.vocabulary, graph.facts.filter(self.folds != fold))
-        self.embeddings[fold] = _small_model(rest, self.settings, deadline.part(0.3))
-        return self._extractor(fold, rest)
-
-    def _extractor(self, fold: int, rest: Graph) -> FeatureExtractor:
+    def _extractor(self, kept: Array) -> FeatureExtractor:
+        """Over those of the facts. The embedding has seen all, so every entity counts as new."""
         whole = self.context.rules
+        rest = Graph(whole.graph.vocabulary, whole.graph.facts.filter(kept))
         sturdy = whole.rules.filter(pl.col("support") >= LEAST_SUPPORT)
-        rules = RuleIndex(rest, sturdy, whole.concluded.facts.clear())
-        return FeatureExtractor(
-            Context(self.embeddings[fold], rules, Regularities(rest), self.context.inputs)
+        context = dataclasses.replace(
+            self.context,
+            rules=RuleIndex(rest, sturdy, whole.concluded.facts.clear()),
+            regularities=Regularities(rest),
+            new=np.arange(1, rest.entities),
         )
+        return FeatureExtractor(context, without=[EmbeddingFeatures])
 
     def _examples(
         self, extractor: FeatureExtractor, facts: pl.DataFrame
@@ -145,10 +139,11 @@ class Audit:
         graph = self.context.graph
         features, directions, labels = map(torch.cat, zip(*examples, strict=True))
         imbalance = math.log((int(labels.sum()) + 1) / (int((1 - labels).sum()) + 1))
-        self.network = network = Network(features.shape[1], graph.directed_relations)
+        self.network = network = Network.standardised(features, graph.directed_relations)
+        inputs = network.inputs(features)
 
         def outputs(chosen: Tensor) -> Tensor:
-            return network(features[chosen, None], directions[chosen])[:, 0]
+            return network.of_inputs(inputs[chosen, None], directions[chosen])[:, 0]
 
         def losses(chosen: Tensor) -> Tensor:
             logits = outputs(chosen) + imbalance
@@ -156,7 +151,7 @@ class Audit:
 
         count = len(features)
         batch, epochs = min(512, count // 12 + 1), round(np.clip(PASSES / count, 10, 20))
-        members = network.fit(features, count, losses, batch, epochs, self.settings.seed, deadline)
+        members = network.fit(count, losses, batch, epochs, self.settings.seed, deadline)
         unseen = network.unseen(outputs, members).numpy()
         return unseen[labels == 0], unseen[labels == 1]
 
@@ -196,8 +191,7 @@ class Audit:
         for (fold,), facts in doubtful.partition_by("fold", as_dict=True).items():
             if deadline.passed():
                 break
-            rest = Graph(graph.vocabulary, graph.facts.filter((self.folds != fold) & ~culprits))
-            extractor = self._extractor(fold, rest)
+            extractor = self._extractor((self.folds != fold) & ~culprits)
             first, again = pl.col("logit"), pl.col("logit_right")
             # Of two facts that only contradict each other, the worse stays suspect.
             logit = (
@@ -220,21 +214,3 @@ def _wrong_share(known: Array, corruptions: Array) -> float:
     """The facts that look as wrong as most corruptions do, scaled up for the other wrong ones."""
     threshold = np.quantile(corruptions, 1 - PLAIN_TO_SEE) if len(corruptions) else np.inf
     return float(np.clip(np.mean(known > threshold) / PLAIN_TO_SEE, *WRONG_SHARES))
-
-
-def _small_model(graph: Graph, given: Settings, deadline: Deadline) -> Model:
-    settings, facts = Settings(seed=given.seed, device=given.device, logic=False), len(graph.facts)
-    usual = Hyperparameters.choose(settings, facts, graph.entities)
-    small = dataclasses.replace(
-        usual,
-        width=min(usual.width, 16 * round(np.clip(PASSES / 3 / facts, 4, 6))),
-        negatives=min(usual.negatives, 256),
-        batch=min(3 * usual.batch, round(np.clip(facts / 65, 400, 1000))),
-    )
-    problem = Problem.of_facts(graph.entities, graph.relations, triples_of(graph.facts))
-    trainer = Trainer(
-        new_model(settings, graph.entities, graph.relations, small.width), small, settings
-    )
-    epochs = min(max(round(PASSES / facts), 2), 7)
-    trainer.fit(problem, problem.rules.start_weights, epochs, deadline, quiet=True)
-    return trainer.model

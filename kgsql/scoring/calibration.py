@@ -47,6 +47,7 @@ class Counts(NamedTuple):
 @dataclass(frozen=True)
 class Calibrator:
     network: Network
+    inductive: Network  # For new entities. It sees nothing of the embedding.
     counts: Counts
     frequencies: Array  # By relation: held-out facts for each known one. 0 if not calibrated.
     own: bool  # As in `HeldOutFacts`.
@@ -54,7 +55,10 @@ class Calibrator:
     in_whole_graph: Array  # As `counts.unknown`, once kgsql's own hold-out is back. Or zeros.
 
     def log_ratios(self, candidates: Candidates) -> Array:
-        outputs = self.network.outputs(candidates.features, candidates.pairs.directed)
+        features, directed, new = candidates.features, candidates.pairs.directed, candidates.new
+        outputs = self.network.outputs(features, directed)
+        if new.any():
+            outputs[new] = self.inductive.outputs(features[new], directed)
         return _log_ratios(outputs.double().mean(1), self.own)
 
     def with_whole_graph(
@@ -177,6 +181,7 @@ def label_frequencies(whole: Graph, held_out: Array, wanted: Array) -> Array:
 
 def fit_calibrator(
     sample: list[Examples],
+    transductive: Tensor,
     held_out: HeldOutFacts,
     frequencies: Array,
     seed: int,
@@ -193,20 +198,27 @@ def fit_calibrator(
         torch.tensor(x, dtype=torch.float32)[:, None]
         for x in (labels, *corrections(labels, chances))
     )
-    network = Network(features.shape[1], held_out.graph.directed_relations)
-
-    def outputs(chosen: Tensor) -> Tensor:
-        return network(features[chosen, None], directed[chosen])[:, 0]
-
-    def losses(chosen: Tensor) -> Tensor:
-        logits = outputs(chosen) + USUAL_LOG_ODDS + offsets[chosen]
-        return (functional.softplus(logits) - logits * targets[chosen]) * weights[chosen]
-
-    count = len(features)
-    batch, epochs = min(1024, count // 16 + 1), min(16, 6 + 1_000_000 // count)
+    count, relations = len(features), held_out.graph.directed_relations
     standard = features[:: count // 50_000 + 1]
-    members = network.fit(standard, count, losses, batch, epochs, seed, deadline)
-    bins = bins_of(_log_ratios(network.unseen(outputs, members), held_out.own))
+    batch, epochs = min(1024, count // 16 + 1), min(16, 5 + 700_000 // count)
+
+    def fit(network: Network, epochs: int, deadline: Deadline) -> Tensor:
+        inputs = network.inputs(features)
+
+        def outputs(chosen: Tensor) -> Tensor:
+            return network.of_inputs(inputs[chosen, None], directed[chosen])[:, 0]
+
+        def losses(chosen: Tensor) -> Tensor:
+            logits = outputs(chosen) + USUAL_LOG_ODDS + offsets[chosen]
+            return (functional.softplus(logits) - logits * targets[chosen]) * weights[chosen]
+
+        return network.unseen(outputs, network.fit(count, losses, batch, epochs, seed, deadline))
+
+    network, inductive = (
+        Network.standardised(standard, relations, x) for x in (None, transductive)
+    )
+    bins = bins_of(_log_ratios(fit(network, epochs, deadline.part(0.7)), held_out.own))
+    fit(inductive, epochs // 2, deadline)
     proposed = np.concatenate([part.proposed for part in sample])
     stands_for = np.where(labels, not held_out.own, 1 / chances)
     counts = np.zeros((3, len(frequencies), len(LOG_RATIOS)), np.float32)
@@ -216,7 +228,7 @@ def fit_calibrator(
     sampled = np.bincount(relation_of(directed.numpy()), labels, len(frequencies))
     retained = sampled / held_out.graph.relation_sizes.clip(min=1)
     return Calibrator(
-        network, Counts(*counts), frequencies.astype(np.float32), held_out.own,
+        network, inductive, Counts(*counts), frequencies.astype(np.float32), held_out.own,
         retained.astype(np.float32), np.zeros_like(counts[0]),
     )  # fmt: skip
 

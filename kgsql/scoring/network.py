@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from kgsql.progress import Deadline
 
@@ -31,6 +32,18 @@ class Network(nn.Module):
         self.offsets = nn.Parameter(torch.zeros(directed_relations, MEMBERS, features + 1))
 
     @staticmethod
+    def standardised(
+        sample: Tensor, directed_relations: int, ignored: Tensor | None = None
+    ) -> "Network":
+        """`sample` is (rows, features). The network never sees the `ignored` ones."""
+        network = Network(sample.shape[1], directed_relations)
+        network.centres.copy_(sample.mean(0))
+        network.spreads.copy_(sample.std(0).nan_to_num(1).clamp(min=0.05))
+        if ignored is not None:
+            network.spreads[: len(ignored)][ignored] = torch.inf
+        return network
+
+    @staticmethod
     def of(state: Mapping[str, Tensor]) -> "Network":
         network = Network(len(state["centres"]), len(state["offsets"]))
         network.load_state_dict(state)
@@ -38,8 +51,14 @@ class Network(nn.Module):
 
     def forward(self, features: Tensor, directed: Tensor) -> Tensor:
         """(groups, rows, features) and (groups) to (groups, rows, members)."""
-        inputs = ((features - self.centres) / self.spreads).clamp_(-OUTLIER, OUTLIER)
-        inputs = nn.functional.pad(inputs, (0, 1), value=1.0)
+        return self.of_inputs(self.inputs(features), directed)
+
+    def inputs(self, features: Tensor) -> Tensor:
+        """Standardised, and with a column of ones. Training does this once, not in each epoch."""
+        inputs = (features - self.centres).div_(self.spreads).clamp_(-OUTLIER, OUTLIER)
+        return nn.functional.pad(inputs, (0, 1), value=1.0)
+
+    def of_inputs(self, inputs: Tensor, directed: Tensor) -> Tensor:
         weights = self.linear[:, 0] + self.offsets.index_select(0, directed)
         hidden = (inputs @ self.hidden.flatten(0, 1).T).relu_()
         return inputs @ weights.mT + hidden @ torch.block_diag(*self.output)
@@ -52,7 +71,6 @@ class Network(nn.Module):
 
     def fit(
         self,
-        sample: Tensor,
         examples: int,
         losses: Callable[[Tensor], Tensor],
         batch: int,
@@ -60,31 +78,25 @@ class Network(nn.Module):
         seed: int,
         deadline: Deadline,
     ) -> Tensor:
-        """`losses` gives (examples, members). `sample` is (rows, features), to standardise by.
+        """`losses` gives (examples, members).
 
         Each example is unseen by one member, which is returned. A member is kept as it was when it
         did best on those.
         """
         random = torch.Generator().manual_seed(seed)
-        self.centres.copy_(sample.mean(0))
-        self.spreads.copy_(sample.std(0).nan_to_num(1).clamp(min=0.05))
         self.hidden.data.normal_(std=0.3 / math.sqrt(len(self.centres)), generator=random)
         self.output.data.normal_(std=0.3 / math.sqrt(HIDDEN), generator=random)
         folds = torch.randperm(examples, generator=random) % MEMBERS
         unseen = folds[:, None] == torch.arange(MEMBERS)
-        optimiser = torch.optim.Adam(self.parameters(), fused=True)
+        step = self._adam(min(batch / examples, 1))
         best = [weights.clone() for weights in self._by_member()]
         least = torch.full((MEMBERS,), torch.inf)
         for epoch in range(epochs):
-            optimiser.param_groups[0]["lr"] = RATE * (1 - epoch / epochs) ** 2
             tested = torch.zeros(MEMBERS)
             for chosen in torch.randperm(examples, generator=random).split(batch):
                 loss = losses(chosen)
                 tested += (loss.detach() * unseen[chosen]).sum(0)
-                optimiser.zero_grad()
-                penalty = self._penalty() * len(chosen) / examples
-                ((loss * ~unseen[chosen]).sum() + penalty).backward()
-                optimiser.step()
+                step((loss * ~unseen[chosen]).sum(), RATE * (1 - epoch / epochs) ** 2)
             for kept, weights in zip(best, self._by_member(), strict=True):
                 kept[tested < least] = weights[tested < least]
             least = torch.minimum(least, tested)
@@ -105,6 +117,24 @@ class Network(nn.Module):
         shared = (self.hidden, self.output, self.linear)
         return [weights.data for weights in (*shared, self.offsets.transpose(0, 1))]
 
-    def _penalty(self) -> Tensor:
-        shared = sum(weights.square().sum() for weights in (self.hidden, self.output, self.linear))
-        return RELATION_PENALTY * self.offsets.square().sum() + SHARED_PENALTY * shared
+    def _adam(self, share: float) -> Callable[[Tensor, float], None]:
+        """One step on a batch, which bears its `share` of the penalties.
+
+        `torch.optim.Adam` would import the compiler, which takes longer than most fits.
+        """
+        weights = [self.hidden, self.output, self.linear, self.offsets]
+        penalties = [2 * share * p for p in (*[SHARED_PENALTY] * 3, RELATION_PENALTY)]
+        means, squares = ([torch.zeros_like(w) for w in weights] for _ in range(2))
+        steps = [torch.zeros(()) for _ in weights]
+
+        @torch.no_grad()
+        def step(loss: Tensor, rate: float) -> None:
+            gradients = [g.contiguous() for g in torch.autograd.grad(loss, weights)]
+            for gradient, values, penalty in zip(gradients, weights, penalties, strict=True):
+                gradient.add_(values, alpha=penalty)
+            adam(
+                [*weights], gradients, means, squares, [], steps, fused=True, lr=rate,
+                amsgrad=False, beta1=0.9, beta2=0.999, weight_decay=0, eps=1e-8, maximize=False,
+            )  # fmt: skip
+
+        return step

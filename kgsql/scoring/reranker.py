@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kgsql.features.extractor import Candidates
+from kgsql.features.extractor import Candidates, FeatureExtractor
 from kgsql.graph.arrays import Array
 from kgsql.progress import Deadline
 from kgsql.rules.weights import STEEPNESS
@@ -17,6 +17,9 @@ from kgsql.scoring.network import Network
 
 DEFAULT_ETA = 0.9  # With nothing held out, the rules speak and the embedding breaks ties.
 FEWEST_QUESTIONS = 20
+PILOT_QUESTIONS, INDUCTIVE_QUESTIONS = 1500, 6000
+KEPT_RIGHT, KEPT = 10, 28  # Of a question's candidates, to train on.
+_STANDING_IN_EMBEDDING = torch.tensor([True, False, True, False])
 
 
 @dataclass(frozen=True)
@@ -24,13 +27,25 @@ class Reranker:
     network: Network | None = None
     eta: float = DEFAULT_ETA
     paper: bool = False
+    inductive: Network | None = None  # For new entities. It sees nothing of the embedding.
 
     def scores(self, candidates: Candidates) -> Array:
         """The candidates are all those of their questions."""
-        if self.network:
-            outputs = self.network.outputs(with_standing(candidates), candidates.pairs.directed)
-            return outputs.mean(1).numpy()
-        return mixture(*mixture_parts(candidates, self.paper), self.eta)
+        if not (self.network and self.inductive):
+            return mixture(*mixture_parts(candidates, self.paper), self.eta)
+        features, directed = with_standing(candidates), candidates.pairs.directed
+        scores = self.network.outputs(features, directed).mean(1).numpy()
+        if not candidates.new.any():
+            return scores
+        # Both networks give the old candidates of a question the same share in all.
+        inductive = self.inductive.outputs(features, directed).mean(1).numpy()
+        _, questions = np.unique(candidates.pairs.entities, return_inverse=True)
+        totals = [
+            np.log(np.bincount(questions, np.exp(x, dtype=float) * ~candidates.new) + 1e-300)
+            for x in (scores, inductive)
+        ]
+        shifts = (totals[0] - totals[1]).astype(scores.dtype)
+        return np.where(candidates.new, inductive + shifts[questions], scores)
 
     def shares(self, candidates: Candidates) -> Array:
         """The chance of each candidate, if exactly one of its question's is right."""
@@ -61,7 +76,7 @@ def with_standing(candidates: Candidates, auxiliary: bool = False) -> Tensor:
     scores = {
         "question": candidates.pairs.entities,
         "embedding": candidates["embedding.asked_logit"].contiguous().numpy(),
-        "rules": np.log(candidates.rules.scores() + 1e-3),
+        "rules": np.log(candidates.rules.scores(stored=False) + 1e-3),
     }
     each = pl.col("embedding", "rules")
     standing = pl.DataFrame(scores).select(
@@ -111,20 +126,75 @@ class Lists:
         return Lists(values, right, wrong, directed)
 
 
-def fit_reranker(lists: Lists, directed_relations: int, seed: int, deadline: Deadline) -> Reranker:
-    """Softmax over each question's candidates. Its right answers do not compete."""
-    features, right, wrong, count = lists.values, lists.right, lists.wrong, len(lists.right)
-    if count < FEWEST_QUESTIONS:
+def fit_reranker(
+    lists: Lists, extractor: FeatureExtractor, seed: int, deadline: Deadline
+) -> Reranker:
+    if len(lists.right) < FEWEST_QUESTIONS:
         return Reranker()
-    network = Network(features.shape[2], directed_relations)
+    some = slice(None, None, len(lists.right) // 1000 + 1)
+    sample = lists.values[some][(lists.right | lists.wrong)[some]].float()
+    relations = extractor.graph.directed_relations
+    ignored = torch.cat([extractor.transductive, _STANDING_IN_EMBEDDING])
+    network, inductive = (Network.standardised(sample, relations, x) for x in (None, ignored))
+    order = torch.randperm(len(lists.right), generator=torch.Generator().manual_seed(seed))
+    _fit_on_rivals(network, lists, order, seed, deadline.part(0.7))
+    _fit_on_rivals(inductive, lists, order[:INDUCTIVE_QUESTIONS], seed, deadline)
+    return Reranker(network, inductive=inductive)
+
+
+def _fit_on_rivals(
+    network: Network, lists: Lists, questions: Tensor, seed: int, deadline: Deadline
+) -> None:
+    """Most candidates are hopeless. A short pilot finds the rivals, and they are sampled most."""
+    pilot = questions[:PILOT_QUESTIONS]
+    inputs, weights = network.inputs(lists.values[pilot]), lists.wrong[pilot].float()
+    _fit(network, inputs, lists.right[pilot], weights, lists.directed[pilot], 2, seed, deadline)
+    random, parts = torch.Generator().manual_seed(seed), []
+    for part in questions.split(256):
+        inputs, right = network.inputs(lists.values[part]), lists.right[part]
+        with torch.no_grad():
+            scores = network.of_inputs(inputs, lists.directed[part]).mean(2)
+        places, weights = sampled_rivals(scores, right, lists.wrong[part], random)
+        kept = torch.arange(len(part))[:, None], places
+        parts.append((inputs[kept], right[kept], weights))
+    inputs, right, weights = map(torch.cat, zip(*parts, strict=True))
+    epochs = min(16, 5 + 50_000 // len(questions))
+    _fit(network, inputs, right, weights, lists.directed[questions], epochs, seed, deadline)
+
+
+def sampled_rivals(
+    scores: Tensor, right: Tensor, wrong: Tensor, random: torch.Generator
+) -> tuple[Tensor, Tensor]:
+    """The places to keep in each list, and how many wrong candidates each stands for.
+
+    Priority sampling (Duffield, Lund and Thorup 2007), whose weighted sums are unbiased.
+    """
+    appeals = (0.7 * (scores - scores.amax(1, keepdim=True))).clamp(min=-30).exp() * wrong
+    priorities = appeals / (1 - torch.rand(scores.shape, generator=random))
+    priorities[right & (right.cumsum(1) <= KEPT_RIGHT)] = torch.inf
+    best, places = functional.pad(priorities, (0, 1)).sort(descending=True, stable=True)
+    count = min(KEPT, scores.shape[1])
+    places, threshold = places[:, :count], best[:, count, None]
+    appeals = appeals.gather(1, places)
+    return places, torch.where(appeals > 0, (threshold / appeals).clamp(min=1), 0)
+
+
+def _fit(
+    network: Network,
+    inputs: Tensor,
+    right: Tensor,
+    weights: Tensor,
+    directed: Tensor,
+    epochs: int,
+    seed: int,
+    deadline: Deadline,
+) -> None:
+    """Softmax over each question's candidates. Its right answers do not compete."""
+    offsets, count = weights.log().clamp(min=-60)[..., None], len(right)
 
     def losses(chosen: Tensor) -> Tensor:
-        scores = network(features[chosen].float(), lists.directed[chosen])
-        negatives = scores.masked_fill(~wrong[chosen, :, None], -1e4).logsumexp(1, keepdim=True)
+        scores = network.of_inputs(inputs[chosen], directed[chosen])
+        negatives = (scores + offsets[chosen]).logsumexp(1, keepdim=True)
         return (functional.softplus(negatives - scores) * right[chosen, :, None]).sum(1)
 
-    some = slice(None, None, count // 1000 + 1)
-    sample = features[some][(right | wrong)[some]].float()
-    batch, epochs = min(64, count // 8 + 1), min(16, 6 + 50_000 // count)
-    network.fit(sample, count, losses, batch, epochs, seed, deadline)
-    return Reranker(network)
+    network.fit(count, losses, min(96, count // 8 + 1), epochs, seed, deadline)
