@@ -35,7 +35,7 @@ def of_completion(scorer: Scorer, held_out: Graph) -> Reliability:
         scorer.graph, held_out.relation_sizes, calibrator.frequencies > 0
     )
     scales = np.maximum(shares / (1 - shares) / frequencies.clip(min=1e-9), 1) * (frequencies > 0)
-    listed = scorer.solution.triples
+    listed = scorer.solved(np.arange(scorer.graph.relations)).triples
     head, relation, tail = row_columns(listed)
     held = held_out.holds(head, direct(relation), tail)
     return reliability(listed.with_columns(held_out=held, unknown=1.0), scales)

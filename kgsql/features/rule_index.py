@@ -4,6 +4,9 @@ Paths and rules with constants are followed when a question is asked. Grounded r
 of any other shape, are applied beforehand, and their conclusions looked up.
 """
 
+import copy
+from collections import defaultdict
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -113,15 +116,36 @@ class RuleIndex:
         self._rules = rules.with_columns(relation=concluded)
         self.paths = remembered(self._paths)
         self.constants = remembered(self._constants)
-        self._by_shape = remembered(self._rules_by_shape)
 
-    def _rules_by_shape(self, relation: int) -> list[tuple[str, pl.DataFrame]]:
-        batches = self._rules.filter(relation=relation).partition_by("shape")
-        return [(batch["shape"][0], batch) for batch in batches]
+    def over(self, graph: Graph) -> "RuleIndex":
+        """The same rules, arranged only once, on other facts. This index must outlive it."""
+        other = copy.copy(self)
+        other.graph = graph
+        return other
+
+    @cached_property
+    def best_confidences(self) -> Array:
+        """By relation: of its rules and its stored conclusions."""
+        best = np.zeros(self.graph.relations + 1)  # The last is for relations that have no row.
+        stored = self.concluded.facts.select(
+            relation="relation_row", confidence=pl.max_horizontal("strength", "confidence")
+        )
+        for rules in (self._rules, stored):
+            np.maximum.at(best, rules["relation"].to_numpy(), rules["confidence"].to_numpy())
+        return best[:-1]
+
+    @cached_property
+    def _by_shape(self) -> dict[int, list[tuple[str, pl.DataFrame]]]:
+        batches = defaultdict(list)
+        for (relation, shape), batch in self._rules.group_by(
+            "relation", "shape", maintain_order=True
+        ):
+            batches[relation].append((shape, batch))
+        return batches
 
     def _paths(self, directed: int) -> PathRules:
         paths, batches = [], [self._rules.clear()]
-        for shape, rules in self._by_shape(relation_of(directed)):
+        for shape, rules in self._by_shape[relation_of(directed)]:
             if path := Shape.parse(shape).as_path():
                 relations = rules["relations"].explode().to_numpy().reshape(len(rules), -1)[:, 1:]
                 hops = direct(self.graph.vocabulary.relation_rows(relations), np.array(path[0]))
@@ -140,7 +164,7 @@ class RuleIndex:
         vocabulary = self.graph.vocabulary
         columns = ("premise", "answer", "rule_id", "pca", "confidence")
         batches = [pl.DataFrame(schema=dict.fromkeys(columns, pl.Int32))]
-        for shape, rules in self._by_shape(relation_of(directed)):
+        for shape, rules in self._by_shape[relation_of(directed)]:
             forms = _CONSTANT_FORMS.get(shape)
             if not forms or (forms[0] == constants.BACKWARD) != is_backward(directed):
                 continue

@@ -12,6 +12,7 @@ from kgsql.evaluation import reliability
 from kgsql.evaluation.metrics import METRICS, RANKS, held_out_ranks, rank_metrics
 from kgsql.evaluation.ranks import RankingTask
 from kgsql.features.extractor import FeatureExtractor
+from kgsql.fitting.changes import Changes
 from kgsql.fitting.checkpoint import Checkpoint
 from kgsql.fitting.holdout import FEWEST_FACTS_TO_LEARN, FEWEST_HELD_OUT, HoldOut
 from kgsql.fitting.reranking import example_lists, fit_mixture
@@ -30,7 +31,7 @@ from kgsql.scoring.scorer import Scorer
 from kgsql.settings import Settings
 
 FINISHING_SHARE = 0.3  # Of the epochs, which run once kgsql's own hold-out has served.
-REFRESH_EPOCHS = 2
+REFRESH_EPOCHS = 4
 FORGETTING_PASSES = 3  # Over the removed facts, in each of those epochs.
 SCORES_FOR_A_CHECK = 4e7  # After each epoch.
 SCORES_FOR_METRICS = 5e8
@@ -205,26 +206,33 @@ class Schedule:
 
 
 def carry_on(
-    whole: Snapshot,
-    earlier: TrainedModel,
-    removed: pl.DataFrame,
-    settings: Settings,
-    deadline: Deadline,
+    whole: Snapshot, earlier: TrainedModel, changes: Changes, settings: Settings, deadline: Deadline
 ) -> Outcome:
-    """A few more epochs from the stored embeddings and weights. The networks stay as they are.
+    """Fit the vectors of the changed entities, and of new relations. All else stays as it is.
 
-    The `removed` facts train as false ones, or the embedding would go on remembering them.
+    The removed facts train as false ones, or the embedding would go on remembering them.
     """
-    false_facts = [whole.problem.false_facts, *[triples_of(removed)] * FORGETTING_PASSES]
-    problem = dataclasses.replace(whole.problem, false_facts=torch.cat(false_facts))
+    problem, moving = whole.problem, torch.from_numpy(changes.moving)
+    near = moving[problem.facts[:, 0::2]].any(1)
+    false_facts = [problem.false_facts, *[triples_of(changes.removed)] * FORGETTING_PASSES]
+    problem = dataclasses.replace(
+        problem,
+        facts=problem.facts[near],
+        truths=problem.truths[near],
+        false_facts=torch.cat(false_facts),
+    )
     model = earlier.renumbered(whole.graph.vocabulary, whole.graph.directions, settings)
     trainer = Trainer(
         model.embedding, hyperparameters_for(whole.problem, settings), settings, warm=True
     )
-    for name, sums in trainer.e_step.optimiser.state.items():
-        sums.copy_(model.adagrad[name])
+    state, fixed = trainer.e_step.optimiser.state, {"entities": ~moving}
+    for name, sums in state.items():  # Adagrad takes no step where the sum is infinite.
+        stays = fixed.setdefault(name, model.adagrad[name] > 0)
+        sums.copy_(model.adagrad[name].masked_fill(stays, torch.inf))
     weights = whole.grounded_rules["weight"].to_torch().to(torch.float32)
-    trainer.fit(problem, weights, REFRESH_EPOCHS, deadline)
+    trainer.fit(problem, weights, REFRESH_EPOCHS * bool(near.any()), deadline)
+    for name, sums in state.items():
+        sums.copy_(torch.where(fixed[name], model.adagrad[name], sums.cpu()))
     return Outcome(_finished(model, trainer, _extractor(trainer, whole)), trainer.history)
 
 

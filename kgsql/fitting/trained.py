@@ -1,5 +1,6 @@
 """The trained model, and its tables. Only numbers are stored, never code."""
 
+import copy
 import dataclasses
 import json
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ import polars as pl
 import pyarrow as pa
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from kgsql.errors import KgsqlError
 from kgsql.features.block import Context, State
@@ -136,6 +138,16 @@ class TrainedModel:
             reranker=Reranker(eta=summary["eta"], paper=summary["paper"], **networks("reranker")),
             calibrator=calibrator,
         )
+
+    def extended(self, store: Store) -> "TrainedModel":
+        """With a row, and a vector of zeros, for each entity that has come since training."""
+        old, vectors = self.vocabulary, self.embedding.entities
+        now = Vocabulary.of(store, derived=False).entities
+        entities = np.concatenate([old.entities, now[old.entity_rows(now) < 0]])
+        embedding = copy.deepcopy(self.embedding)
+        embedding.entities = functional.pad(vectors, (0, 0, 0, len(entities) - len(vectors)))
+        vocabulary = Vocabulary.from_ids(store, entities, old.relations)
+        return dataclasses.replace(self, vocabulary=vocabulary, embedding=embedding)
 
     def renumbered(
         self, vocabulary: Vocabulary, directions: Array, settings: Settings

@@ -32,7 +32,7 @@ class Answerer:
             self._read(store)
 
     def _read(self, store: Store) -> None:
-        self.settings, self.state = stages.load_settings(store), stages.states(store)["train"]
+        self.settings, self.state = stages.load_settings(store), stages.state_of_answers(store)
         vocabulary = self.scorer.graph.vocabulary
         self.targets = vocabulary.relations[wanted_relations(store, self.settings, vocabulary)]
         self.rejected = Graph(vocabulary, vocabulary.select(store, "FROM kgsql_store.known_false"))

@@ -104,16 +104,20 @@ class Audit:
 
     def _extractor(self, kept: Array) -> FeatureExtractor:
         """Over those of the facts. The embedding has seen all, so every entity counts as new."""
-        whole = self.context.rules
-        rest = Graph(whole.graph.vocabulary, whole.graph.facts.filter(kept))
-        sturdy = whole.rules.filter(pl.col("support") >= LEAST_SUPPORT)
+        rest = Graph(self.context.graph.vocabulary, self.context.graph.facts.filter(kept))
         context = dataclasses.replace(
             self.context,
-            rules=RuleIndex(rest, sturdy, whole.concluded.facts.clear()),
+            rules=self._sturdy_rules.over(rest),
             regularities=Regularities(rest),
             new=np.arange(1, rest.entities),
         )
         return FeatureExtractor(context, without=[EmbeddingFeatures])
+
+    @functools.cached_property
+    def _sturdy_rules(self) -> RuleIndex:
+        whole = self.context.rules
+        sturdy = whole.rules.filter(pl.col("support") >= LEAST_SUPPORT)
+        return RuleIndex(whole.graph, sturdy, whole.concluded.facts.clear())
 
     def _examples(
         self, extractor: FeatureExtractor, facts: pl.DataFrame
@@ -186,12 +190,14 @@ class Audit:
         doubtful = doubtful.with_columns(about=about).with_columns(
             worst=(pl.col("logit") == pl.col("logit").max()).over("about")
         )
-        culprits = np.isin(graph.keys_of(graph.facts), graph.keys_of(doubtful.filter("worst")))
+        keys, culprits = graph.keys_of(graph.facts), doubtful.filter("worst").select(ROWS)
         revised = [SUSPICIONS.to_frame()]
-        for (fold,), facts in doubtful.partition_by("fold", as_dict=True).items():
+        halves = doubtful.with_columns(pl.col("fold") % 2).partition_by("fold")
+        for facts in halves:
             if deadline.passed():
                 break
-            extractor = self._extractor((self.folds != fold) & ~culprits)
+            left_out = pl.concat([culprits, facts.select(ROWS)])
+            extractor = self._extractor(~np.isin(keys, graph.keys_of(left_out)))
             first, again = pl.col("logit"), pl.col("logit_right")
             # Of two facts that only contradict each other, the worse stays suspect.
             logit = (

@@ -13,6 +13,7 @@ from kgsql.scoring.candidates import concluded_entities, questions_along, screen
 from kgsql.scoring.instances import LEAST_LIKELY
 
 QUESTIONS_AT_ONCE = 20_000
+WORTH_A_WORD = 10_000
 
 Batch = tuple[int, Array]  # A directed relation, and the entities that it is asked of.
 Ask = Callable[[list[Batch]], Iterable[pl.DataFrame]]  # Gives `batch_beliefs` of each, in order.
@@ -25,8 +26,10 @@ def batch_beliefs(beliefs: Beliefs, batch: Batch, floor: float, top: int) -> pl.
     return pl.concat(beliefs.of_questions(each).filter(worth_keeping) for each in screened)
 
 
-def local_beliefs(beliefs: Beliefs, wanted: Array, ask: Ask, deadline: Deadline) -> pl.DataFrame:
-    """`BELIEFS` for the wanted relations."""
+def local_beliefs(
+    beliefs: Beliefs, wanted: Array, asked: Array, ask: Ask, deadline: Deadline
+) -> pl.DataFrame:
+    """`BELIEFS` for the wanted relations. `asked` says whether each entity is."""
     context = beliefs.extractor.context
     concluded: list[Batch] = []
     others: list[Batch] = []
@@ -34,8 +37,10 @@ def local_beliefs(beliefs: Beliefs, wanted: Array, ask: Ask, deadline: Deadline)
         first = concluded_entities(context, directed)
         rest = np.setdiff1d(questions_along(context, directed), first)
         for batches, entities in ((concluded, first), (others, rest)):
-            batches += [(directed, part) for part in in_slices(entities, QUESTIONS_AT_ONCE)]
-    log.info(f"Asking {sum(len(entities) for _, entities in concluded + others):,} questions.")
+            parts = in_slices(entities[asked[entities]], QUESTIONS_AT_ONCE)
+            batches += [(directed, part) for part in parts]
+    if (count := sum(len(entities) for _, entities in concluded + others)) > WORTH_A_WORD:
+        log.info(f"Asking {count:,} questions.")
     kept, answered = [BELIEFS.to_frame()], iter(ask(concluded + others))
     # If time runs out, the rules' conclusions have had their turn.
     for done in track(range(len(concluded + others)), "inferring"):
@@ -51,7 +56,12 @@ def likely_or_best(directions: Array, floor: float, top: int) -> pl.Expr:
     likely = pl.col("probability") >= floor
     if not top:
         return likely
-    backward = pl.lit(pl.Series(is_backward(directions))).gather(pl.col("relation_row"))
-    asked = pl.when(backward).then("tail_row").otherwise("head_row")
+    asked = asked_entity(directions)
     place = pl.col("probability").rank("ordinal", descending=True).over("relation_row", asked)
     return likely | (place <= top)
+
+
+def asked_entity(directions: Array) -> pl.Expr:
+    """The end of a triple from which its relation is asked."""
+    backward = pl.lit(pl.Series(is_backward(directions))).gather(pl.col("relation_row"))
+    return pl.when(backward).then("tail_row").otherwise("head_row")

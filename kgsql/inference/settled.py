@@ -14,4 +14,4 @@ def follow_decisions(answerer: Answerer, store: Store) -> None:
         "WHERE split = 'train' AND (reviewed OR truth = 0)"
     )
     answerer.rejected = Graph(vocabulary, vocabulary.select(store, settled))
-    answerer.state = stages.states(store)["train"]
+    answerer.state = stages.state_of_answers(store)

@@ -1,13 +1,17 @@
 """The stored model, over the facts and the rules as they are now."""
 
+import dataclasses
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from kgsql.features.block import Context
 from kgsql.features.extractor import read_inputs
 from kgsql.features.rule_index import RuleIndex, evidence_rules
+from kgsql.fitting.changes import Changes
 from kgsql.fitting.holdout import wanted_relations
 from kgsql.fitting.snapshot import triples_of
 from kgsql.fitting.trained import TrainedModel
@@ -17,20 +21,27 @@ from kgsql.graph.regularities import Regularities, accepted_counts
 from kgsql.graph.vocabulary import HAS_ROWS, ROWS, TRIPLE
 from kgsql.grounding.rgig import Truths
 from kgsql.inference import results
-from kgsql.inference.complete import Ask, Batch, batch_beliefs, local_beliefs
+from kgsql.inference.complete import Ask, Batch, asked_entity, batch_beliefs, local_beliefs
 from kgsql.learning.machine import prepare_torch
-from kgsql.progress import NEVER, Deadline, log
+from kgsql.progress import NEVER, Deadline
 from kgsql.scoring.assumptions import Assumptions
-from kgsql.scoring.beliefs import Beliefs
+from kgsql.scoring.beliefs import BELIEFS, Beliefs
 from kgsql.scoring.cells import filled_answers, with_filled
 from kgsql.scoring.joint import Solution, joint_step
 from kgsql.scoring.logic import Logic
 from kgsql.scoring.opposition import oppositions
 from kgsql.scoring.reviews import Corrections
-from kgsql.scoring.scorer import Scorer
+from kgsql.scoring.scorer import LIKELY, NO_SOLUTION, Scorer
 from kgsql.settings import Settings
 from kgsql.store import stages
 from kgsql.store.database import Database, Store
+
+
+class Kept(NamedTuple):
+    """What an earlier completion leaves to a new one."""
+
+    beliefs: pl.DataFrame
+    touched: Array  # Whether each entity's questions are asked again.
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,7 @@ class Reasoner:
     beliefs: Beliefs
     logic: Logic
     wanted: Array  # Whether each relation is a target.
+    changes: Changes | None  # Since training.
 
     @staticmethod
     def read(database: Database, store: Store, settings: Settings, new_reviews: bool) -> "Reasoner":
@@ -49,6 +61,8 @@ class Reasoner:
         stages.require(store, "train")
         prepare_torch(database.resources.threads)
         model = TrainedModel.read(store, "cpu" if settings.device == "cpu" else "auto")
+        trained, changed = model.vocabulary, stages.facts_changed(store)
+        model = model.extended(store) if changed else model
         vocabulary = model.vocabulary
         graph, assumptions = (
             Graph.of(store, vocabulary),
@@ -63,55 +77,105 @@ class Reasoner:
         regularities = Regularities(
             graph, assumptions.rooms, assumptions.any_kind, accepted_counts(store, vocabulary)
         )
-        rules = RuleIndex(graph, evidence_rules(store), conclusions)
-        context = Context(model.embedding, rules, regularities, read_inputs(store, vocabulary))
+        changes = Changes.read(store, graph) if changed else None
+        new = np.arange(len(trained.entities), graph.entities)
+        new = np.union1d(new, changes.new) if changes else new
+        # What rules concluded of those may have lost its premises.
+        stands = ~pl.any_horizontal(pl.col("head_row", "tail_row").is_in(new))
+        rules = RuleIndex(graph, evidence_rules(store), conclusions.filter(stands))
+        inputs = read_inputs(store, vocabulary)
+        context = Context(model.embedding, rules, regularities, inputs, new)
         labels = vocabulary.select(store, results.labels_sql(new_reviews))
         beliefs = model.beliefs(context, assumptions, Corrections()).with_reviews(labels)
         wanted = wanted_relations(store, settings, vocabulary)
-        return Reasoner(database, settings, beliefs, Logic.read(store, regularities), wanted)
+        logic = Logic.read(store, regularities)
+        return Reasoner(database, settings, beliefs, logic, wanted, changes)
 
     def answer(self, batch: Batch) -> pl.DataFrame:
         return batch_beliefs(self.beliefs, batch, self.settings.min_probability, self.settings.top)
 
+    def nothing_kept(self) -> Kept:
+        return Kept(BELIEFS.to_frame(), np.ones(self.beliefs.graph.entities, bool))
+
+    def kept(self, store: Store, touched: Array) -> Kept:
+        """The stored beliefs in the answers to the other entities' questions."""
+        beliefs = results.read_solution(store, self.beliefs.graph).triples.drop_nulls("belief")
+        asked = beliefs.select(asked_entity(self.beliefs.directions)).to_series()
+        beliefs = beliefs.filter(~touched[asked])
+        return Kept(beliefs.with_columns(probability=self.beliefs.corrections(beliefs)), touched)
+
     def complete(
-        self, deadline: Deadline = NEVER, ask: Ask | None = None
+        self,
+        kept: Kept,
+        deadline: Deadline = NEVER,
+        ask: Ask | None = None,
+        among: Array | None = None,
     ) -> tuple[Solution, pl.DataFrame]:
-        """The solution, and how each of the user's rules fared. `ask` may `answer` elsewhere."""
-        beliefs, settings = self.beliefs, self.settings
-        local = local_beliefs(beliefs, self.wanted, ask or partial(map, self.answer), deadline)
+        """The solution, and how each of the user's rules fared.
+
+        `ask` may `answer` elsewhere. `among` are the only relations to solve, with all of the
+        logic's or none.
+        """
+        beliefs, settings, logic = self.beliefs, self.settings, self.logic
+        among = np.ones(len(self.wanted), bool) if among is None else among
+        if not among[self.in_logic].all():
+            logic = dataclasses.replace(logic, rules=logic.rules.clear())
+        floor = 0 if settings.top else min(settings.min_probability, LIKELY)
+        wanted = self.wanted & among & (beliefs.ceilings() >= floor)
+        local = local_beliefs(
+            beliefs, wanted, kept.touched, ask or partial(map, self.answer), deadline
+        )
+        chosen = pl.col("relation_row").is_in(np.flatnonzero(among))
         with self.database.read() as store:
             regularities = beliefs.extractor.context.regularities
             filled = filled_answers(store, beliefs.graph.vocabulary)
-            local = with_filled(local, filled)
+            local = with_filled(pl.concat([kept.beliefs, local]), filled).filter(chosen)
             solution, rules = joint_step(
-                local, regularities, self.logic, store, beliefs.of_triples, settings
+                local, regularities, logic, store, beliefs.of_triples, settings
             )
-        return Solution(with_filled(solution.triples, filled), solution.moves), rules
+        triples = with_filled(solution.triples, filled)
+        return Solution(triples.filter(chosen), solution.moves.filter(chosen)), rules
 
-    def scorer(self, solution: Solution) -> Scorer:
+    @cached_property
+    def in_logic(self) -> Array:
+        """Whether each relation is in a rule of the joint step."""
+        used = self.logic.rules["relations"].explode().drop_nulls()
+        return np.isin(self.beliefs.graph.vocabulary.relations, used)
+
+    def scorer(self, solution: Solution, kept: Kept | None = None) -> Scorer:
+        """With `kept`, each relation is completed when it is first asked."""
         database, vocabulary = self.database, self.beliefs.graph.vocabulary
-        if not self.logic.has_constraints:
-            return Scorer(self.beliefs, self.logic, solution)
-        likely = vocabulary.to_ids(solution.triples)
         # A certain rule may lead from a triple into a room that is full.
         rules = pl.concat([self.logic.rules, self.logic.room_rules], how="diagonal_relaxed")
+        pending = np.ones(len(self.wanted), bool)
 
-        def oppose(triples: pl.DataFrame) -> pl.DataFrame:
+        def oppose(triples: pl.DataFrame, likely: pl.DataFrame) -> pl.DataFrame:
             with database.read() as store:
-                return oppositions(store, rules, vocabulary.to_ids(triples), likely)
+                return oppositions(store, rules, *map(vocabulary.to_ids, (triples, likely)))
 
-        return Scorer(self.beliefs, self.logic, solution, oppose)
+        def solve(relations: Array) -> Solution | None:
+            among = pending & (np.bincount(relations, minlength=len(pending)) > 0)
+            if not (kept and among.any()):
+                return None
+            among |= self.in_logic & (among & self.in_logic).any()
+            more = self.complete(kept, among=among)[0]
+            pending[among] = False
+            return more
+
+        opposed = oppose if self.logic.has_constraints else None
+        return Scorer(self.beliefs, self.logic, solution, opposed, solve)
 
 
 def read_scorer(database: Database) -> Scorer:
-    """A probability depends on its rivals, so a model that `infer` has not seen completes first."""
+    """A probability depends on its rivals, so what `infer` has not seen is completed in memory."""
     with database.read() as store:
         inferred = store.meta("inferred_run") == store.meta("run_id")
         reasoner = Reasoner.read(database, store, stages.load_settings(store), not inferred)
-        if inferred:
-            return reasoner.scorer(results.read_solution(store, reasoner.beliefs.graph))
-    log.info("Completing the graph in memory. `kgsql infer` stores that, so that it is done once.")
-    return reasoner.scorer(reasoner.complete()[0])
+        if not inferred:
+            return reasoner.scorer(NO_SOLUTION, reasoner.nothing_kept())
+        if reasoner.changes:
+            return reasoner.scorer(NO_SOLUTION, reasoner.kept(store, reasoner.changes.touched))
+        return reasoner.scorer(results.read_solution(store, reasoner.beliefs.graph))
 
 
 def score_ids(scorer: Scorer, triples: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from kgsql.errors import KgsqlError
+from kgsql.fitting.changes import Changes
 from kgsql.graph.graph import Graph
 from kgsql.graph.vocabulary import ROWS, TRIPLE
 from kgsql.inference import results
@@ -31,13 +32,19 @@ _OBSTACLES = {
 
 
 def infer(
-    database: Database, settings: Settings, deadline: Deadline = NEVER, ask: Ask | None = None
+    database: Database,
+    settings: Settings,
+    deadline: Deadline = NEVER,
+    ask: Ask | None = None,
+    since: Changes | None = None,
 ) -> None:
+    """Given the changes `since` the last inference, it asks only the questions that they touch."""
     started, deadline = time.monotonic(), deadline.part(1)
     database = with_room_to_learn(database, settings)
     with database.read() as store:
         reasoner = Reasoner.read(database, store, settings, new_reviews=True)
         beliefs, graph = reasoner.beliefs, reasoner.beliefs.graph
+        kept = reasoner.kept(store, since.touched) if since else reasoner.nothing_kept()
         inputs = stages.fingerprint(store, "infer", settings)
         rejected = Graph(
             graph.vocabulary, graph.vocabulary.select(store, "FROM kgsql_store.known_false")
@@ -46,7 +53,7 @@ def infer(
         still_judged = store.meta("audited_run") == tuned_run
         judged = graph.vocabulary.select(store, f"FROM kgsql_store.suspicions WHERE {still_judged}")
 
-    solution, rules = reasoner.complete(deadline.part(0.6), ask)
+    solution, rules = reasoner.complete(kept, deadline.part(0.6), ask)
     listed = solution.triples.filter(reasoner.wanted[solution.triples["relation_row"]])
     listed = listed.filter(
         likely_or_best(beliefs.directions, settings.min_probability, settings.top)

@@ -32,18 +32,19 @@ def run(database: Database, settings: Settings, started: float, warm: bool = Fal
         from kgsql.pipeline.memory import with_room_to_learn
 
         with_room_to_learn(database, settings)
-    if "mine" in due:
+    sparing, changes = warm and "mine" in due and _keeps_rules(database, settings), None
+    if "mine" in due and not sparing:
         symbolic.mine(database, settings, deadline.part(MINING_SHARE))
     if "ground" in _due(database, settings):
         _ground(database, settings, deadline, warm)
     if "train" in _due(database, settings):
         from kgsql.pipeline.train import train
 
-        train(database, settings, deadline.part(TRAINING_SHARE), resume=True, warm=warm)
+        changes = train(database, settings, deadline.part(TRAINING_SHARE), resume=True, warm=warm)
     if "infer" in _due(database, settings):
         from kgsql.pipeline.infer import infer
 
-        infer(database, settings, deadline)
+        infer(database, settings, deadline, since=changes if sparing else None)
     if due and not (warm or settings.time_budget):
         from kgsql.pipeline.evaluate import evaluate
 
@@ -81,6 +82,12 @@ def _ground(database: Database, settings: Settings, deadline: Deadline, warm: bo
         symbolic.ground(database, unfiltered)
         train(database, unfiltered, deadline.part(TRAINING_SHARE / 2))
     symbolic.ground(database, settings, stored_truths(database))
+
+
+def _keeps_rules(database: Database, settings: Settings) -> bool:
+    from kgsql.pipeline.carrying import keep_mined_rules
+
+    return keep_mined_rules(database, settings)
 
 
 def _due(database: Database, settings: Settings) -> list[str]:

@@ -5,14 +5,13 @@ import importlib.metadata
 import json
 import time
 from datetime import UTC, datetime
-from typing import Any
 
 import numpy as np
 import polars as pl
 import torch
 
 from kgsql.errors import KgsqlError
-from kgsql.features.values import ValueFeatures
+from kgsql.fitting.changes import Changes, record_trained
 from kgsql.fitting.checkpoint import Checkpoint
 from kgsql.fitting.holdout import HoldOut, wanted_relations
 from kgsql.fitting.schedule import Outcome, Schedule, carry_on
@@ -21,17 +20,16 @@ from kgsql.fitting.trained import TrainedModel
 from kgsql.graph.vocabulary import Vocabulary
 from kgsql.learning.machine import device_of, prepare_torch
 from kgsql.learning.training import History, hyperparameters_for
+from kgsql.pipeline.carrying import basis_of, carried_model, has_mined_rules
 from kgsql.pipeline.evaluate import record_metrics
 from kgsql.pipeline.memory import with_room_to_learn
 from kgsql.progress import NEVER, Deadline, log
-from kgsql.rules.kinds import MINED
 from kgsql.scoring.assumptions import Assumptions
 from kgsql.settings import Settings
 from kgsql.store import stages
 from kgsql.store.database import Database, Store
 
 HOLD_OUT_SHARE = 0.22  # Of the time, to mine and ground without the held-out facts.
-MOST_DRIFT = 0.2  # The share of the facts that may change before the joint score is fitted again.
 
 
 def train(
@@ -41,8 +39,11 @@ def train(
     *,
     resume: bool = False,
     warm: bool = False,
-) -> None:
-    """`resume` goes on from a checkpoint, and `warm` from the stored model if that still fits."""
+) -> Changes | None:
+    """`resume` goes on from a checkpoint, and `warm` from the stored model if that still fits.
+
+    Then it returns what has changed since that model.
+    """
     started, deadline = time.monotonic(), deadline.part(1)
     database = with_room_to_learn(database, settings)
     prepare_torch(database.resources.threads)
@@ -53,19 +54,15 @@ def train(
         graph = whole.graph
         detail = {
             "model": settings.model_name,
-            "basis": _basis(store, whole, settings),
+            "basis": basis_of(store, whole, settings),
             "drift": 0.0,
         }
-        carried = _carried(store, detail["basis"]) if warm else None
+        carried = carried_model(store, detail["basis"]) if warm else None
         if carried:
             earlier = TrainedModel.read(store, settings.device)
-            removed = graph.vocabulary.select(
-                store,
-                "FROM kgsql_store.trained_facts "
-                "ANTI JOIN kgsql_store.known USING (head, relation, tail)",
-            )
+            changes = Changes.read(store, graph)
         else:
-            mined = _has_mined_rules(store)
+            mined = has_mined_rules(store)
             hold_out = HoldOut.of(store, settings, mined)
             wanted = wanted_relations(store, settings, graph.vocabulary)
             assumptions = Assumptions.read(store, settings, graph.vocabulary)
@@ -75,7 +72,7 @@ def train(
     log.info(f"Training {settings.model_name} on {len(graph.facts):,} facts ({device.type}).")
     if carried:
         detail |= carried
-        outcome = carry_on(whole, earlier, removed, settings, deadline)
+        outcome = carry_on(whole, earlier, changes, settings, deadline)
     else:
         reduced = whole
         if len(hold_out.own):
@@ -108,47 +105,7 @@ def train(
         stages.record(store, "train", settings, started, detail)
     checkpoint.remove()
     log.info("Trained for %d epochs in %.1f s.", detail["epochs"], time.monotonic() - started)
-
-
-def _has_mined_rules(store: Store) -> bool:
-    return store.value(f"SELECT count(*) > 0 FROM kgsql_store.rules WHERE {MINED}")
-
-
-def _basis(store: Store, whole: Snapshot, settings: Settings) -> str:
-    """What the joint score was fitted under, apart from the known facts."""
-    added = store.value(
-        "SELECT sum(hash(rule, fixed, CASE WHEN fixed THEN weight END))::VARCHAR "
-        f"FROM kgsql_store.rules WHERE NOT {MINED}"
-    )
-    unhurried = dataclasses.replace(settings, time_budget=None)
-    has_values = bool(whole.inputs[ValueFeatures.name])  # They bring features of their own.
-    chosen = map(unhurried.of_stage, ("mine", "ground", "train"))
-    return stages.digest(
-        [added, _has_mined_rules(store), store.meta("digest:valid") or "", has_values, *chosen]
-    )
-
-
-def _carried(store: Store, basis: object) -> dict[str, Any] | None:
-    """The stored model's summary, if the graph is still close to the one that it was tuned on."""
-    earlier = stages.detail_of(store, "train")
-    if not stages.has_model(store) or earlier["basis"] != basis or earlier["cut_short"]:
-        return None
-    ((changed, total, leaked),) = store.rows(
-        """
-        SELECT count_if(known.head IS NULL OR trained.head IS NULL), count(trained.head),
-            count_if(known.head IS NULL AND held.head IS NOT NULL)
-        FROM kgsql_store.known
-        FULL JOIN kgsql_store.trained_facts AS trained USING (head, relation, tail)
-        LEFT JOIN (FROM kgsql_store.facts WHERE split <> 'train') AS held
-            USING (head, relation, tail)
-        """
-    )
-    drift = earlier["drift"] + changed / total
-    # A model that has seen a fact cannot be tested on it.
-    if leaked or drift > MOST_DRIFT:
-        log.info("The graph has changed too much to go on from the stored model.")
-        return None
-    return earlier | {"drift": drift}
+    return changes if carried else None
 
 
 def _publish(
@@ -179,11 +136,10 @@ def _publish(
     )
     conclusions = whole.conclusions(weights)
     truths = model.embedding.truths_of(triples_of(conclusions)).cpu().numpy()
-    store.clear("derived_truths", "trained_facts")
+    store.clear("derived_truths")
     store.insert("derived_truths", model.vocabulary.to_ids(conclusions).with_columns(truth=truths))
-    store.run(
-        "INSERT INTO kgsql_store.trained_facts SELECT head, relation, tail FROM kgsql_store.known"
-    )
+    record_trained(store)
+    store.set_meta(stages.TRAINED_ON, store.meta("digest:train") or "")
     return run_id
 
 

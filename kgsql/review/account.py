@@ -8,6 +8,7 @@ from kgsql.review.search import Search
 from kgsql.review.steps import Fact, Step
 from kgsql.review.wording import number_text
 from kgsql.store.database import Store, read_sql
+from kgsql.store.stages import facts_changed
 
 _MOVES = {
     "reviews": "Reviews of facts like it make that {}.",
@@ -26,7 +27,7 @@ def account(store: Store, fact: Fact, scored: Mapping[str, Any] | None, top: int
     """`scored` has the `belief` and the `moves` of a triple that the joint step has not stored."""
     ((belief, calibrated, share, basis),) = ask(store, read_sql("review/belief"), [fact])
     moves = ask(store, read_sql("review/moves"), [fact])
-    if belief is None and not moves and scored:
+    if scored and (facts_changed(store) or (belief is None and not moves)):
         belief, calibrated, moves = scored["belief"], scored["calibrated"], scored["moves"]
     steps = []
     if belief is not None:

@@ -23,7 +23,7 @@ from kgsql.review.steps import ANY_ENTITY, SCORES, Explanation, Fact, Step
 from kgsql.review.wording import number_text
 from kgsql.store.database import Store, quote_text, read_sql
 from kgsql.store.names import resolve_entity, resolve_relation
-from kgsql.store.stages import load_settings
+from kgsql.store.stages import facts_changed, load_settings
 
 
 def resolve_fact(store: Store, head: str, relation: str, tail: str | None) -> Fact:
@@ -43,12 +43,14 @@ def resolve_fact(store: Store, head: str, relation: str, tail: str | None) -> Fa
 def needs_scoring(store: Store, fact: Fact) -> bool:
     """Whether only the model can give the triple's probability."""
     standing = standing_of(store, [fact])[fact]
-    return standing.truth is None and standing.probability is None
+    return standing.truth is None and (standing.probability is None or facts_changed(store))
 
 
 def explain(store: Store, fact: Fact, scored: Mapping[str, Any] | None, top: int) -> Explanation:
     """`scored` is what the model says of the triple, if it needs that. `top` limits a section."""
     standing = standing_of(store, [fact])[fact]
+    if scored:  # What is stored of it, if anything, is from before the facts changed.
+        standing = standing._replace(probability=None)
     scores = {}
     if standing.truth is not None:
         verdict = _stated(store, fact, standing, top)

@@ -54,6 +54,16 @@ class Beliefs:
         now = labels.with_columns(belief=(pl.col("belief") * change).clip(0, 1))
         return dataclasses.replace(self, corrections=Corrections.fit(now))
 
+    def ceilings(self) -> Array:
+        """By relation: next to no belief passes this. Small relations with weak rules need no asking."""
+        if len(self.corrections.groups):
+            return np.ones(self.graph.relations)
+        shares, best = self.missing.shares, self.extractor.context.rules.best_confidences
+        by_rules = best * shares / (1 - shares) / (1 - best).clip(min=1e-9)
+        calibrated = self.calibrator.frequencies > 0 if self.calibrator else False
+        open_ended = calibrated | self.graph.vocabulary.unary
+        return np.where(open_ended, 1, np.maximum(by_rules, 0.99 * shares))
+
     def of_questions(self, candidates: Candidates) -> pl.DataFrame:
         """`BELIEFS` in all the candidates of some questions.
 

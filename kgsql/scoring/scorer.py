@@ -11,6 +11,7 @@ from torch import Tensor
 
 from kgsql.features.block import Pairs
 from kgsql.graph.arrays import Array, find
+from kgsql.graph.directions import relation_of
 from kgsql.graph.graph import Graph
 from kgsql.graph.vocabulary import ROWS
 from kgsql.scoring.beliefs import BELIEFS, Beliefs
@@ -39,22 +40,38 @@ class Ranking:
         return {"joint": self.joint, "rules": rules, "embedding": embedding}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Scorer:
     """A triple outside the `solution` joins the field with all the others held fixed."""
 
     beliefs: Beliefs
     logic: Logic
     solution: Solution = NO_SOLUTION
-    oppose: Callable[[pl.DataFrame], pl.DataFrame] | None = None  # Gives `oppositions`.
+    # Gives the `oppositions` to some triples, among the likely ones.
+    oppose: Callable[[pl.DataFrame, pl.DataFrame], pl.DataFrame] | None = None
+    # Gives what the solution still lacks for some relations.
+    solve: Callable[[Array], Solution | None] = lambda relations: None
 
     @property
     def graph(self) -> Graph:
         return self.beliefs.graph
 
+    def solved(self, relations: Array) -> Solution:
+        """The solution, once it covers these relations."""
+        if more := self.solve(relations):
+            old = self.solution
+            self.solution = Solution(
+                pl.concat([old.triples, more.triples.select(BELIEFS.names()).cast(BELIEFS)]),
+                pl.concat([old.moves, more.moves.cast(MOVES)]),
+            )
+            for cached in ("_solved", "_solved_keys", "_likely"):
+                vars(self).pop(cached, None)
+        return self.solution
+
     def score(self, triples: pl.DataFrame) -> Solution:
         """`BELIEFS` for each distinct triple with its final `probability`, and what moved it."""
         triples = triples.select(ROWS).unique()
+        self.solved(triples["relation_row"].unique().to_numpy())
         solved, at = find(self._solved_keys, self.graph.keys_of(triples))
         late = self.beliefs.of_triples(triples.filter(~solved))
         probabilities, moves = self._join(late.select(ROWS), late["probability"].to_numpy())
@@ -66,6 +83,7 @@ class Scorer:
 
     def rank(self, directed: int, entities: Array) -> Ranking:
         """`entities` are distinct and sorted."""
+        self.solved(np.array([relation_of(directed)]))
         shortlist = Shortlist.of(self.beliefs.extractor, directed, entities)
         scores = self.beliefs.reranker.scores(shortlist.candidates)
         if self.oppose or len(self.logic.rooms) > 1:  # What breaks a constraint gives way.
@@ -133,7 +151,7 @@ class Scorer:
                 room = rooms.sizes[directed] - taken
                 yield "room", rooms.rule_ids[directed], room, rooms.strengths[directed]
         if self.oppose and len(triples):
-            found = self.oppose(triples)
+            found = self.oppose(triples, self.solution.triples)
             origin, room, strengths = (found[c].to_numpy() for c in ("origin", "room", "strength"))
             found = found.with_columns(allowed=allowance(room, wanted[origin], strengths))
             firmest = found.sort("allowed", "rule_id").unique("origin", keep="first")

@@ -15,9 +15,11 @@ from kgsql.store.digests import UNLEARNED
 STAGES = ("mine", "ground", "train", "infer")
 
 # The keys of `meta` that hold digests of what each stage reads.
+_FACTS = "digest:train"
+TRAINED_ON = "digest:trained"  # What that one was when the model was last trained.
 _INPUTS = {
-    "mine": ("digest:train",),
-    "ground": ("digest:train", "digest:rules"),
+    "mine": (_FACTS,),
+    "ground": (_FACTS, "digest:rules"),
     "train": ("digest:valid",),
     "infer": (
         "run_id",
@@ -28,6 +30,10 @@ _COUNTS = ("rules", "formulas", "derived_facts", "epochs", "inferred_facts")
 STALE = (
     "The results of `%s` are stale: facts, rules, settings or kgsql have changed since. "
     "Update them with `kgsql refresh` or `kgsql run`."
+)
+AHEAD = (
+    "Facts have changed since training. This answer uses them as they are now, "
+    "but `inferred_facts` is stale until `kgsql refresh`."
 )
 PARTIAL = (
     "The results of `%s` are partial: --time-budget cut the work short. Finish it with `kgsql run`."
@@ -45,11 +51,11 @@ def save_settings(store: Store, settings: Settings) -> None:
     store.set_meta("settings", json.dumps(changed))
 
 
-def fingerprint(store: Store, stage: str, settings: Settings) -> str:
-    """A digest of all that the stage would read if it ran now."""
-    inputs: list[Any] = [store.meta(key) or "" for key in _INPUTS[stage]]
+def fingerprint(store: Store, stage: str, settings: Settings, facts: str = _FACTS) -> str:
+    """A digest of all that the stage would read if it ran now, on the `facts` of that key."""
+    inputs: list[Any] = [store.meta(facts if k == _FACTS else k) or "" for k in _INPUTS[stage]]
     if stage in _BUILDS_ON:
-        inputs.append(fingerprint(store, _BUILDS_ON[stage], settings))
+        inputs.append(fingerprint(store, _BUILDS_ON[stage], settings, facts))
     if stage == "train":
         inputs += [settings.preset, settings.target]
     # What a budget did to a stage is in its `cut_short`.
@@ -111,6 +117,21 @@ def states(store: Store, settings: Settings | None = None) -> dict[str, str]:
     return found
 
 
+def facts_changed(store: Store) -> bool:
+    """Whether a load has changed the known facts or values since training."""
+    return store.meta(TRAINED_ON) not in (None, store.meta(_FACTS) or "")
+
+
+def only_facts_changed(store: Store, settings: Settings) -> bool:
+    """Whether every stage would be current, had the facts stayed as they were in training."""
+    recorded = dict(store.rows("SELECT stage, fingerprint FROM kgsql_store.stages"))
+    return all(
+        recorded.get(stage) == fingerprint(store, stage, settings, TRAINED_ON)
+        and not detail_of(store, stage).get("cut_short")
+        for stage in STAGES
+    )
+
+
 def unfinished(store: Store, settings: Settings) -> str | None:
     """The first stage that is not current, if all that it lacks is time."""
     due = [(stage, state) for stage, state in states(store, settings).items() if state != "current"]
@@ -140,6 +161,11 @@ def has_model(store: Store) -> bool:
     )
 
 
+def state_of_answers(store: Store) -> str:
+    """That of training, or `ahead` if answers use facts that the stored results lack."""
+    return "ahead" if facts_changed(store) else states(store)["train"]
+
+
 def warn_if_stale(store: Store, stage: str) -> None:
     warn_of(stage, states(store)[stage])
 
@@ -147,6 +173,8 @@ def warn_if_stale(store: Store, stage: str) -> None:
 def warn_of(stage: str, state: str) -> None:
     if message := {"stale": STALE, "partial": PARTIAL}.get(state):
         log.warning(message, stage)
+    elif state == "ahead":
+        log.warning(AHEAD)
 
 
 def overview(store: Store) -> list[tuple[Any, ...]]:

@@ -91,8 +91,8 @@ def _refuse(bench: Workbench, head: str, relation: str, tail: str | None) -> Non
         relation = resolve_relation(store, relation)
         names = [resolve_entity(store, name) for name in (head, tail) if name not in ("?", None)]
     raise KgsqlError(
-        f"The model was trained on no fact with {' or '.join([*names, relation])}, or the "
-        "relation has another number of arguments. After new facts, use `kgsql refresh`."
+        f"The model knows no fact with {' or '.join([*names, relation])}, or the relation has "
+        "another number of arguments. After loading a new relation, use `kgsql refresh`."
     )
 
 

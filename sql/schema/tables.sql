@@ -124,8 +124,9 @@ CREATE TABLE kgsql_store.relation_embeddings (
     relation INTEGER, vector FLOAT[1], inverse_vector FLOAT[1]
 );
 
--- The facts that the model has seen, from which `refresh` knows how far the graph has moved.
-CREATE TABLE kgsql_store.trained_facts (head INTEGER, relation INTEGER, tail INTEGER);
+-- The facts and values that the model has seen, which tell how far the graph has moved since.
+CREATE TABLE kgsql_store.trained_facts (head INTEGER, relation INTEGER, tail INTEGER, truth FLOAT);
+CREATE TABLE kgsql_store.trained_values (entity INTEGER, digest UBIGINT);
 
 -- The other learned numbers, flattened.
 CREATE TABLE kgsql_store.parameters (name VARCHAR, shape INTEGER[], numbers FLOAT[]);
