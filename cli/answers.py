@@ -10,7 +10,7 @@ from kgsql.review import ANSWERS_SHOWN
 
 from .data import reading_options, spelling_options
 from .output import print_rows, top_option
-from .shared import format_option, with_workbench
+from .shared import engine_option, format_option, with_workbench
 
 if TYPE_CHECKING:
     from kgsql.workbench import Workbench
@@ -42,13 +42,15 @@ def predict(bench: Workbench, output_format: str, **question: Any) -> None:
 @click.command()
 @click.argument("file", required=False)
 @reading_options
+@engine_option("Where the triples are scored: in this process, or on Spark.")
+@click.option("--output", metavar="FOLDER", help="On Spark: where to write the scores.")
 @format_option
 @with_workbench
 def score(bench: Workbench, file: str | None, output_format: str, **how: Any) -> None:
     """Give the probability of each triple in a file, in order.
 
     FILE is read as in `load`, but nothing is loaded. Leave it out for a --table or --query of the
-    database itself.
+    database itself. On Spark, --table is a table or Parquet of triples there.
     """
     print_rows(bench.score(file, **how), output_format)
 

@@ -10,12 +10,11 @@ from kgsql import KgsqlError
 from kgsql.progress import log
 from kgsql.review import EXAMPLES_SHOWN
 from kgsql.rules import DIALECTS, ORIGINS, VERDICTS, counted
-from kgsql.spark import ENGINES
 
 from .output import print_rows, top_option
 from .rule_page import rule_page
 from .settings import setting_options
-from .shared import format_option, options, with_workbench
+from .shared import engine_option, format_option, options, with_workbench
 
 if TYPE_CHECKING:
     import polars as pl
@@ -26,13 +25,7 @@ RULES_IN_A_TABLE = 40
 TABLE_COLUMNS = ("rule_id", "rule", "origin", "weight", "support", "against", "verdict")
 
 engine_options = options(
-    click.option(
-        "--engine",
-        type=click.Choice(ENGINES),
-        default="duckdb",
-        show_default=True,
-        help="Where the facts are, and the SQL runs.",
-    ),
+    engine_option("Where the facts are, and the SQL runs."),
     click.option("--table", metavar="NAME|PATH", help="On Spark: the table or Parquet of triples."),
     click.option("--output", metavar="FOLDER", help="On Spark: where to write the tables."),
 )

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kgsql.spark import ENGINES
+
 if TYPE_CHECKING:
     from kgsql.workbench import Workbench
 
@@ -22,6 +24,12 @@ format_option = click.option(
     show_default=True,
     help="How to print the rows.",
 )
+
+
+def engine_option(help: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--engine", type=click.Choice(ENGINES), default="duckdb", show_default=True, help=help
+    )
 
 
 def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:

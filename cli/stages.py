@@ -14,7 +14,7 @@ from kgsql.settings import AUTO
 from .data import load_options
 from .output import print_rows
 from .settings import setting_options
-from .shared import format_option, with_workbench
+from .shared import engine_option, format_option, with_workbench
 
 if TYPE_CHECKING:
     import polars as pl
@@ -48,6 +48,7 @@ def train(bench: Workbench, **settings: Any) -> None:
 
 @click.command()
 @setting_options("infer")
+@engine_option("Where the questions are answered: in this process, or on Spark.")
 @with_workbench
 def infer(bench: Workbench, **settings: Any) -> None:
     """Write the inferred facts with their evidence, and audit the known facts."""

@@ -1,18 +1,22 @@
 """A Spark session that runs the compiler's SQL, and keeps its tables as Parquet."""
 
+import os
+import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import polars as pl
 from py4j.protocol import Py4JError
 from pyspark.errors import AnalysisException, PySparkException
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, SparkSession, is_remote
 
 from kgsql.errors import KgsqlError
 from kgsql.progress import log
 from kgsql.spark.translation import translate
 
 MANIFEST = "manifest"
+_PYTHON_ERROR = re.compile(r"^(?:kgsql\.errors\.)?(\w+Error: .*)$", re.MULTILINE)
 
 
 class SparkEngine:
@@ -83,13 +87,34 @@ class SparkEngine:
 
 
 @contextmanager
-def connect(output: str) -> Iterator[SparkEngine]:
-    """On the active session, or on a new one that Spark's own settings configure."""
+def session() -> Iterator[SparkSession]:
+    """The active session, or a new one that Spark's own settings configure."""
     try:
-        yield SparkEngine(SparkSession.builder.appName("kgsql").getOrCreate(), output)
+        spark = SparkSession.builder.appName("kgsql").getOrCreate()
+        if not is_remote() and "PYSPARK_PYTHON" not in os.environ:
+            context = spark.sparkContext
+            if context.master.startswith("local"):  # The `python3` on the path may lack kgsql.
+                context.pythonExec = sys.executable
+        yield spark
     except (PySparkException, Py4JError) as error:
-        cause = "\n".join(str(error).strip().splitlines()[:2]).strip()
-        raise KgsqlError(
-            f"Spark failed: {cause}\nCheck --table and --output, and that Java 17 or later is "
-            "installed. Spark's log has the details."
-        ) from None
+        raise KgsqlError(_explained(str(error))) from None
+
+
+@contextmanager
+def connect(output: str) -> Iterator[SparkEngine]:
+    with session() as spark:
+        yield SparkEngine(spark, output)
+
+
+def _explained(error: str) -> str:
+    if in_python := _PYTHON_ERROR.findall(error):
+        return (
+            f"An executor failed: {in_python[-1]}\nEach needs memory for the model, and the "
+            "driver's version of kgsql in the Python that PYSPARK_PYTHON names. "
+            "Spark's log has the details."
+        )
+    cause = "\n".join(error.strip().splitlines()[:2]).strip()
+    return (
+        f"Spark failed: {cause}\nCheck any --table and --output, and that Java 17 or later is "
+        "installed. Spark's log has the details."
+    )

@@ -9,6 +9,8 @@ from kgsql.spark.engine import SparkEngine
 from kgsql.store.database import Store, read_sql
 from kgsql.store.ids import intern_relations
 
+NAMES = [f"nullif(CAST({column} AS STRING), '') AS {column}" for column in TRIPLE]
+
 
 def read_facts(engine: SparkEngine, store: Store, table: str) -> str:
     """Define `known` and `known_false`, and return a digest of the facts.
@@ -48,20 +50,25 @@ def read_facts(engine: SparkEngine, store: Store, table: str) -> str:
     return str(engine.query("SELECT * FROM kgsql_store.named_facts").select(digest).head()[0])
 
 
-def _stated(engine: SparkEngine, table: str) -> DataFrame:
+def triples_table(engine: SparkEngine, table: str) -> DataFrame:
     reader = engine.session.read
     rows = reader.parquet(table) if "/" in table else reader.table(table)
-    columns = {column.lower() for column in rows.columns}
-    if not columns.issuperset(TRIPLE):
+    if not {column.lower() for column in rows.columns}.issuperset(TRIPLE):
         raise KgsqlError(
             f"{table} has the columns {', '.join(rows.columns)}, but needs head, relation and "
             "tail. Make a view that names them so."
         )
+    return rows
+
+
+def _stated(engine: SparkEngine, table: str) -> DataFrame:
+    rows = triples_table(engine, table)
+    columns = {column.lower() for column in rows.columns}
     if "split" in columns:
         rows = rows.where("split = 'train'")
     truth = "try_cast(coalesce(CAST(truth AS STRING), '1') AS FLOAT)"
     return rows.selectExpr(
-        *(f"nullif(CAST({column} AS STRING), '') AS {column}" for column in TRIPLE),
+        *NAMES,
         f"{truth if 'truth' in columns else 'CAST(1 AS FLOAT)'} AS truth",
     )
 

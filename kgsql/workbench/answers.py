@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from kgsql.errors import KgsqlError
 from kgsql.logic.text import shorten
 from kgsql.review import ANSWERS_SHOWN, check_top
+from kgsql.spark import Location, spark_places
 from kgsql.store import stages
 from kgsql.store.names import resolve_entity, resolve_relation
 
@@ -64,9 +65,30 @@ def predict(
     return answerer.answers(questions, top, allowed)
 
 
-def score(bench: Workbench, triples: Any = None, **options: Any) -> pl.DataFrame:
-    """One row for each triple of a file or a frame, in order. Keywords are those of `load`."""
-    return warm_answerer(bench).score(_read(bench, triples, **options))
+def score(
+    bench: Workbench,
+    triples: Any = None,
+    *,
+    engine: str = "duckdb",
+    output: Location | None = None,
+    **options: Any,
+) -> pl.DataFrame:
+    """One row for each triple of a file or a frame, in order. Keywords are those of `load`.
+
+    The engine `spark` scores its `table` into the folder `output`, and counts each status.
+    """
+    table = options.pop("table", None) if engine == "spark" else None
+    if not (places := spark_places(engine, table, output)):
+        return warm_answerer(bench).score(_read(bench, triples, **options))
+    from kgsql.sources.options import ReadOptions
+
+    if triples is not None or ReadOptions(**options) != ReadOptions():
+        raise KgsqlError(
+            "Spark scores its --table as it is. Leave out the file and the options for reading it."
+        )
+    from kgsql.spark import inference as spark
+
+    return spark.score(bench.database, *places)
 
 
 def _joining(bench: Workbench, head: str, tail: str, top: int) -> pl.DataFrame:

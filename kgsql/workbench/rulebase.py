@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +9,7 @@ from kgsql.errors import KgsqlError
 from kgsql.progress import log
 from kgsql.review import EXAMPLES_SHOWN, check_top
 from kgsql.rules.kinds import MINED
-from kgsql.spark import ENGINES
+from kgsql.spark import Location, spark_places
 from kgsql.store import stages
 from kgsql.store.database import Store
 from kgsql.store.names import declare_prefixes
@@ -22,8 +20,6 @@ if TYPE_CHECKING:
 
     from kgsql.grounding.rgig import Truths
     from kgsql.workbench import Workbench
-
-Location = str | os.PathLike[str]
 
 
 def mine(
@@ -41,7 +37,7 @@ def mine(
     from kgsql.pipeline import symbolic
     from kgsql.rules import listing
 
-    if places := _spark_places(engine, table, output):
+    if places := spark_places(engine, table, output):
         from kgsql.spark import stages as spark
 
         spark.mine(bench.database, settings, *places)
@@ -65,7 +61,7 @@ def ground(
     """
     from kgsql.pipeline import symbolic
 
-    if places := _spark_places(engine, table, output):
+    if places := spark_places(engine, table, output):
         from kgsql.spark import stages as spark
 
         return _rounds(spark.ground(bench.database, settings, *places))
@@ -205,21 +201,3 @@ def _rounds(summary: dict[str, Any]) -> pl.DataFrame:
 
     schema = dict.fromkeys(("round", "formulas", "derived_facts"), pl.Int64)
     return pl.DataFrame(summary["rounds"], schema, orient="row")
-
-
-def _spark_places(
-    engine: str, table: Location | None, output: Location | None
-) -> tuple[str, str] | None:
-    if engine not in ENGINES:
-        raise KgsqlError(f"There is no engine {engine!r}. Use {' or '.join(ENGINES)}.")
-    if engine != "spark":
-        if table or output:
-            raise KgsqlError("--table and --output are for Spark. Add --engine spark.")
-        return None
-    if not (table and output):
-        raise KgsqlError(
-            "--engine spark needs --table and --output: the triples, and a folder for the results."
-        )
-    if not all(map(importlib.util.find_spec, ("pyspark", "sqlglot"))):
-        raise KgsqlError("Spark needs pyspark and sqlglot. Run: pip install 'kgsql[spark]'")
-    return os.fspath(table), os.fspath(output)

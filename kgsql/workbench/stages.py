@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from kgsql.errors import KgsqlError
 from kgsql.progress import log
 from kgsql.settings import AUTO, Settings
+from kgsql.spark import is_spark
 from kgsql.store import cell_runs, stages
 from kgsql.store.database import read_sql
 from kgsql.workbench import cells
@@ -78,15 +79,24 @@ def train(bench: Workbench, **settings: Any) -> pl.DataFrame:
         )
 
 
-def infer(bench: Workbench, **settings: Any) -> pl.DataFrame:
-    """Write the inferred facts with their evidence, and return them, the likeliest first."""
+def infer(bench: Workbench, *, engine: str = "duckdb", **settings: Any) -> pl.DataFrame:
+    """Write the inferred facts with their evidence, and return them, the likeliest first.
+
+    With the engine `spark`, its executors answer the questions.
+    """
+    on_spark = is_spark(engine)
     chosen = changed_settings(bench.database, settings)
     with bench.database.read() as store:
         stages.require(store, "train")
         stages.warn_if_stale(store, "train")
-    from kgsql.pipeline.infer import infer
+    if on_spark:
+        from kgsql.spark import inference as spark
 
-    infer(bench.database, chosen)
+        spark.infer(bench.database, chosen)
+    else:
+        from kgsql.pipeline.infer import infer
+
+        infer(bench.database, chosen)
     with bench.database.read() as store:
         return store.frame(
             "FROM kgsql.inferred_facts ORDER BY probability DESC, head, relation, tail"
