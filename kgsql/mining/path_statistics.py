@@ -127,7 +127,8 @@ def _follow(
         sums, most = _along_paths(trie, spent)
         shares[going], paths[going] = done / total, most[ends[going]]
         going = going[(sums[ends[going]] < work * weight) & (paths[going] < limit)]
-    return Counts(*totals / shares, paths / shares, shares / weight)
+    support, pairs = totals / shares
+    return Counts(support, pairs, paths / shares, shares / weight)
 
 
 def _along_paths(trie: Trie, values: Array) -> tuple[Array, Array]:
