@@ -55,7 +55,7 @@ class Beliefs:
         return dataclasses.replace(self, corrections=Corrections.fit(now))
 
     def ceilings(self) -> Array:
-        """By relation: next to no belief passes this. Small relations with weak rules need no asking."""
+        """By relation: next to no belief passes this. A low one saves asking its questions."""
         if len(self.corrections.groups):
             return np.ones(self.graph.relations)
         shares, best = self.missing.shares, self.extractor.context.rules.best_confidences
