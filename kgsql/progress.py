@@ -3,8 +3,11 @@
 import logging
 import math
 import re
+import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -32,14 +35,87 @@ _handler.setFormatter(_Formatter())
 log.addHandler(_handler)
 
 
-def track(items: Sequence[T], label: str) -> Iterator[T]:
-    """Yield the items, and say how far the work is every few seconds."""
+class _Job:
+    """How far some work is, from 0 to 1. Its parts divide that span among them."""
+
+    def __init__(self, show: Callable[[float, str], None]) -> None:
+        self.show, self.done, self.ends = show, 0.0, [1.0]
+        self.started = time.monotonic()
+
+    @contextmanager
+    def part(self, label: str, share: float) -> Iterator[None]:
+        end = self.done + (self.ends[-1] - self.done) * share
+        self.ends.append(end)
+        self.show(self.done, self._time_left() + label)
+        try:
+            yield
+        finally:
+            self.done = max(self.done, end)
+            self.ends.pop()
+
+    def _time_left(self) -> str:
+        if self.done < 0.05:
+            return ""
+        seconds = (time.monotonic() - self.started) * (1 - self.done) / self.done
+        rounded = f"{seconds / 60:.0f} min" if seconds > 100 else f"{5 * math.ceil(seconds / 5)} s"
+        return f"about {rounded} left, "
+
+
+_job: ContextVar[_Job | None] = ContextVar("job", default=None)
+
+
+def _lines() -> Callable[[float, str], None]:
     reported = time.monotonic()
-    for done, item in enumerate(items):
+
+    def show(done: float, text: str) -> None:
+        nonlocal reported
         if time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
-            log.info("  %s: %d%%", label, 100 * done // len(items))
+            log.info("  %d%%: %s", 100 * done, text)
             reported = time.monotonic()
-        yield item
+
+    return show
+
+
+@contextmanager
+def _bar() -> Iterator[Callable[[float, str], None]]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+    columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
+    console, stream = Console(stderr=True, soft_wrap=True), _handler.stream
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=1)
+        _handler.setStream(sys.stderr)  # Which rich has replaced, to print above the bar.
+        try:
+            yield lambda done, text: bar.update(task, completed=done, description=printable(text))
+        finally:
+            _handler.setStream(stream)
+
+
+@contextmanager
+def one_bar() -> Iterator[None]:
+    """Show all the work inside as one bar on a terminal, and elsewhere as a line now and then."""
+    on_terminal = _handler.stream.isatty() and log.isEnabledFor(logging.INFO)
+    with _bar() if on_terminal else nullcontext(_lines()) as show:
+        token = _job.set(_Job(show))
+        try:
+            yield
+        finally:
+            _job.reset(token)
+
+
+def phase(label: str, share: float = 1) -> AbstractContextManager[None]:
+    """Work that usually takes this share of what is left of the phase around it."""
+    job = _job.get()
+    return job.part(label, share) if job else nullcontext()
+
+
+def track(items: Sequence[T], label: str) -> Iterator[T]:
+    """Yield the items, each as a phase. With no bar, say how far they are every few seconds."""
+    job = _job.get() or _Job(_lines())
+    for done, item in enumerate(items):
+        with job.part(label, 1 / (len(items) - done)):
+            yield item
 
 
 class Deadline:

@@ -21,7 +21,7 @@ from kgsql.fitting.trained import TrainedModel
 from kgsql.graph.arrays import Array
 from kgsql.graph.vocabulary import TRIPLE
 from kgsql.learning.training import History, Trainer, hyperparameters_for, new_model
-from kgsql.progress import Deadline, log
+from kgsql.progress import Deadline, log, phase
 from kgsql.scoring.assumptions import Assumptions
 from kgsql.scoring.calibration import Calibrator, fit_calibrator, label_frequencies
 from kgsql.scoring.logic import Logic
@@ -60,13 +60,16 @@ class Schedule:
     def learn(self) -> Outcome:
         """Train without the own hold-out, learn from it, and then finish on all known facts."""
         own, valid, deadline = self.hold_out.own, self.hold_out.valid, self.deadline
-        trainer = self._start(deadline.part(0.4 if len(own) else 0.65))
+        with phase("training", 0.3):
+            trainer = self._start(deadline.part(0.4 if len(own) else 0.65))
         extractor = _extractor(trainer, self.reduced)
         if not len(own):
             return self._fit_scores(trainer, extractor, valid, [], deadline.part(0.9))
         if not len(valid):
-            outcome = self._fit_scores(trainer, extractor, own, [], deadline.part(0.55))
-            trainer = self._finish(trainer, deadline.part(0.8))
+            with phase("fitting the joint score", 0.75):
+                outcome = self._fit_scores(trainer, extractor, own, [], deadline.part(0.55))
+            with phase("training", 0.7):
+                trainer = self._finish(trainer, deadline.part(0.8))
             extractor = _extractor(trainer, self.whole)
             model = _finished(outcome.model, trainer, extractor)
             if model.calibrator and not deadline.passed():
@@ -75,10 +78,11 @@ class Schedule:
                 )
                 model = dataclasses.replace(model, calibrator=counted)
             return dataclasses.replace(outcome, model=model, history=trainer.history)
-        auxiliary = example_lists(
-            extractor, extractor.graph.reachable(own), deadline.part(0.15), True
-        )
-        trainer = self._finish(trainer, deadline.part(0.35))
+        with phase("ranking held-out facts", 0.2):
+            held_out = extractor.graph.reachable(own)
+            auxiliary = example_lists(extractor, held_out, deadline.part(0.15), True)
+        with phase("training", 0.25):
+            trainer = self._finish(trainer, deadline.part(0.35))
         extractor = _extractor(trainer, self.whole)
         return self._fit_scores(trainer, extractor, valid, auxiliary, deadline.part(0.9))
 
@@ -150,13 +154,19 @@ class Schedule:
         reranker = Reranker(paper=settings.paper)
         if enough and not settings.paper:
             log.info("Fitting the joint score.")
-            lists += example_lists(extractor, held_out.graph, deadline.part(0.25))
-            reranker = fit_reranker(
-                Lists.joined(lists), extractor, settings.seed, deadline.part(0.2)
-            )
+            with phase("ranking held-out facts", 0.25):
+                lists += example_lists(extractor, held_out.graph, deadline.part(0.25))
+            with phase("fitting the joint score", 0.3):
+                joined = Lists.joined(lists)
+                reranker = fit_reranker(joined, extractor, settings.seed, deadline.part(0.2))
+                del joined
         elif len(held_out.graph.facts):
-            reranker = fit_mixture(extractor, held_out.graph, settings.paper, deadline.part(0.3))
-        calibrator = self._calibrate(extractor, facts, held_out, deadline) if enough else None
+            with phase("fitting the joint score", 0.4):
+                reranker = fit_mixture(
+                    extractor, held_out.graph, settings.paper, deadline.part(0.3)
+                )
+        with phase("calibrating", 0.6 if held_out.own else 1):
+            calibrator = self._calibrate(extractor, facts, held_out, deadline) if enough else None
         if not calibrator:
             _say_uncalibrated(len(self.whole.graph.facts), len(held_out.graph.facts))
         model = TrainedModel(
@@ -195,7 +205,8 @@ class Schedule:
             return None
         log.info("Calibrating the probabilities.")
         directions = whole.directions[frequencies > 0]
-        examples = list(sample(extractor, held_out, directions, seed, deadline.part(0.6)))
+        with phase("calibrating", 0.7):
+            examples = list(sample(extractor, held_out, directions, seed, deadline.part(0.6)))
         return fit_calibrator(
             examples, extractor.transductive, held_out, frequencies, seed, deadline.part(0.7)
         )

@@ -65,7 +65,7 @@ class EStep:
     def run(self, epoch: Epoch, deadline: Deadline) -> tuple[float, float]:
         """The sums of the data loss and the energy, as if the deadline had let all batches run."""
         batches, totals, done = len(epoch.negatives), self.model.entities.new_zeros(2), 0
-        for number in track(range(batches), "epoch"):
+        for number in track(range(batches), "training"):
             batch, scale = epoch.batch(number), number % BATCHES_FOR_A_SCALE_STEP == 0
             late = deadline.passed()
             if self.team.size > 1:

@@ -17,7 +17,7 @@ from kgsql.learning.m_step import MStep
 from kgsql.learning.machine import device_of, threads_for
 from kgsql.learning.models import MODELS, Model
 from kgsql.learning.team import Team
-from kgsql.progress import NEVER, SECONDS_BETWEEN_REPORTS, Deadline, log
+from kgsql.progress import NEVER, SECONDS_BETWEEN_REPORTS, Deadline, log, phase
 from kgsql.settings import Settings
 
 PATIENCE = 5  # Epochs without a gain, or a quarter of those so far if that is more.
@@ -116,7 +116,8 @@ class Trainer:
             random = torch.Generator().manual_seed(settings.seed * 1_000_003 + number)
             logic = weights if settings.logic else None
             labels = pseudo_labels(problem, weights, settings)
-            with threads_for(self.e_step.hyperparameters.batch_work):
+            this_epoch = phase("training", 1 / (epochs - number + 1))
+            with this_epoch, threads_for(self.e_step.hyperparameters.batch_work):
                 loss, energy = self.e_step.epoch(problem, logic, labels, random, deadline)
             if not math.isfinite(loss):
                 raise KgsqlError(

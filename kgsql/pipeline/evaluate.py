@@ -5,7 +5,7 @@ import polars as pl
 from kgsql.evaluation import metrics, reliability
 from kgsql.fitting.holdout import held_out_facts, in_targets
 from kgsql.inference.stored import read_scorer, score_ids
-from kgsql.progress import log
+from kgsql.progress import log, phase
 from kgsql.scoring.scorer import Scorer
 from kgsql.store import stages
 from kgsql.store.database import Database, Store
@@ -38,6 +38,7 @@ def _measure(
 ) -> dict[str, tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame | None]]:
     labelled = {split: _labelled(scorer, facts) for split, facts in held.items()}
     measured, seen = {}, held["valid"].clear()
+    total = sum(map(len, held.values()))
     for split, facts in held.items():
         true, bins = facts.filter(pl.col("truth") > 0), None
         ranks = metrics.RANKS.to_frame()
@@ -45,7 +46,8 @@ def _measure(
         parts = [metrics.labelled_metrics(labelled[split], labelled["valid"])]
         if len(true):
             log.info(f"Ranking {len(true):,} {split} facts.")
-            ranks = metrics.held_out_ranks(scorer, true, seen)
+            with phase("evaluating", len(true) / (total - len(seen) + len(true))):
+                ranks = metrics.held_out_ranks(scorer, true, seen)
             parts.append(metrics.rank_metrics(ranks))
         if scorer.beliefs.calibrator and len(true) >= FEWEST_TO_CHECK_CALIBRATION:
             bins, error = reliability.of_completion(scorer, scorer.graph.reachable(true))

@@ -16,7 +16,7 @@ from kgsql.inference.complete import Ask, likely_or_best
 from kgsql.inference.evidence import record_evidence
 from kgsql.inference.stored import Reasoner
 from kgsql.pipeline.memory import with_room_to_learn
-from kgsql.progress import NEVER, Deadline, log
+from kgsql.progress import NEVER, Deadline, log, phase
 from kgsql.settings import Settings
 from kgsql.store import stages
 from kgsql.store.database import Database, Store
@@ -53,14 +53,16 @@ def infer(
         still_judged = store.meta("audited_run") == tuned_run
         judged = graph.vocabulary.select(store, f"FROM kgsql_store.suspicions WHERE {still_judged}")
 
-    solution, rules = reasoner.complete(kept, deadline.part(0.6), ask)
+    with phase("inferring", 0.45):
+        solution, rules = reasoner.complete(kept, deadline.part(0.6), ask)
     listed = solution.triples.filter(reasoner.wanted[solution.triples["relation_row"]])
     listed = listed.filter(
         likely_or_best(beliefs.directions, settings.min_probability, settings.top)
     )
     copied = np.isin(np.arange(graph.relations), list(beliefs.copies))
     audit = Audit(beliefs.extractor.context, beliefs.directions, copied, rejected, settings)
-    suspicions = _audited(audit, judged, reasoner, deadline.part(0.5))
+    with phase("auditing", 0.85):
+        suspicions = _audited(audit, judged, reasoner, deadline.part(0.5))
 
     with database.write(patient=True) as store:
         if stages.fingerprint(store, "infer", settings) != inputs:

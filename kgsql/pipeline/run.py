@@ -4,7 +4,7 @@ import time
 
 from kgsql.errors import KgsqlError
 from kgsql.pipeline import symbolic
-from kgsql.progress import NEVER, Deadline, log
+from kgsql.progress import NEVER, Deadline, log, one_bar, phase
 from kgsql.settings import Settings
 from kgsql.store import stages
 from kgsql.store.database import Database
@@ -17,6 +17,7 @@ def deadline_of(settings: Settings, started: float) -> Deadline:
     return Deadline(started + settings.time_budget) if settings.time_budget else NEVER
 
 
+@one_bar()
 def run(database: Database, settings: Settings, started: float, warm: bool = False) -> None:
     """Every stage that is missing or stale. If `warm`, training goes on from the stored model."""
     _require_facts(database)
@@ -34,23 +35,30 @@ def run(database: Database, settings: Settings, started: float, warm: bool = Fal
         with_room_to_learn(database, settings)
     sparing, changes = warm and "mine" in due and _keeps_rules(database, settings), None
     if "mine" in due and not sparing:
-        symbolic.mine(database, settings, deadline.part(MINING_SHARE))
+        with phase("mining", 0.06):
+            symbolic.mine(database, settings, deadline.part(MINING_SHARE))
     if "ground" in _due(database, settings):
-        _ground(database, settings, deadline, warm)
+        with phase("grounding", 0.02):
+            _ground(database, settings, deadline, warm)
     if "train" in _due(database, settings):
         from kgsql.pipeline.train import train
 
-        changes = train(database, settings, deadline.part(TRAINING_SHARE), resume=True, warm=warm)
+        with phase("training", 0.6):
+            changes = train(
+                database, settings, deadline.part(TRAINING_SHARE), resume=True, warm=warm
+            )
     if "infer" in _due(database, settings):
         from kgsql.pipeline.infer import infer
 
-        infer(database, settings, deadline, since=changes if sparing else None)
+        with phase("inferring", 0.85):
+            infer(database, settings, deadline, since=changes if sparing else None)
     if due and not (warm or settings.time_budget):
         from kgsql.pipeline.evaluate import evaluate
 
         evaluate(database)
 
 
+@one_bar()
 def train_afresh(database: Database, settings: Settings) -> None:
     """Training needs formulas, so it grounds first if they are missing or stale."""
     deadline = deadline_of(settings, time.monotonic())
@@ -59,10 +67,12 @@ def train_afresh(database: Database, settings: Settings) -> None:
         states = stages.states(store, settings)
     if states["mine"] in ("stale", "partial"):
         log.info("The mined rules are %s, so mining comes first.", states["mine"])
-        symbolic.mine(database, settings, deadline.part(MINING_SHARE))
+        with phase("mining", 0.1):
+            symbolic.mine(database, settings, deadline.part(MINING_SHARE))
     if "ground" in _due(database, settings):
         log.info("The formulas are %s, so grounding comes first.", states["ground"])
-        _ground(database, settings, deadline, warm=False)
+        with phase("grounding", 0.03):
+            _ground(database, settings, deadline, warm=False)
     from kgsql.pipeline.train import train
 
     train(database, settings, deadline)

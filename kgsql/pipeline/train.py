@@ -23,7 +23,7 @@ from kgsql.learning.training import History, hyperparameters_for
 from kgsql.pipeline.carrying import basis_of, carried_model, has_mined_rules
 from kgsql.pipeline.evaluate import record_metrics
 from kgsql.pipeline.memory import with_room_to_learn
-from kgsql.progress import NEVER, Deadline, log
+from kgsql.progress import NEVER, Deadline, log, phase
 from kgsql.scoring.assumptions import Assumptions
 from kgsql.settings import Settings
 from kgsql.store import stages
@@ -76,9 +76,9 @@ def train(
     else:
         reduced = whole
         if len(hold_out.own):
-            reduced = hold_out.snapshot(
-                database, settings, mined, deadline.part(HOLD_OUT_SHARE), whole
-            )
+            with phase("mining without the hold-out", 0.1):
+                part = deadline.part(HOLD_OUT_SHARE)
+                reduced = hold_out.snapshot(database, settings, mined, part, whole)
         schedule = Schedule(
             whole, reduced, hold_out, wanted, assumptions, settings, checkpoint, deadline
         )

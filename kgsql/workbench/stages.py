@@ -7,7 +7,7 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from kgsql.errors import KgsqlError
-from kgsql.progress import log
+from kgsql.progress import log, one_bar
 from kgsql.settings import AUTO, Settings
 from kgsql.spark import is_spark
 from kgsql.store import cell_runs, stages
@@ -96,7 +96,8 @@ def infer(bench: Workbench, *, engine: str = "duckdb", **settings: Any) -> pl.Da
     else:
         from kgsql.pipeline.infer import infer
 
-        infer(bench.database, chosen)
+        with one_bar():
+            infer(bench.database, chosen)
     with bench.database.read() as store:
         return store.frame(
             "FROM kgsql.inferred_facts ORDER BY probability DESC, head, relation, tail"

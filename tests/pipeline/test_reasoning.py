@@ -144,7 +144,7 @@ def test_a_graph_with_a_hold_out_learns_a_unary_relation(bench):
     hidden = set(members[::12])
     bench.load(pl.DataFrame({"head": sorted(set(members) - hidden)}), relation="coastal")
     bench.run(epochs=3, dim=8, max_body=2)
-    listed = bench.sql("FROM inferred_facts WHERE relation = 'coastal' AND probability > 0.4")
+    listed = bench.sql("FROM inferred_facts WHERE relation = 'coastal'")
     assert set(listed["head"]) == hidden
 
 

@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from kgsql.cli.main import main
 
 from kgsql import KgsqlError
+from kgsql.fitting.schedule import REFRESH_EPOCHS
 
 TRIPLE = ["head", "relation", "tail"]
 INFERRED = "FROM inferred_facts ORDER BY head, relation, tail"
@@ -145,7 +146,7 @@ def test_refresh_goes_on_with_new_entities_and_without_removed_facts(copy, famil
     assert cli(copy, "status", "--check").exit_code == 1
     copy.refresh()
     assert cli(copy, "status", "--check").exit_code == 0
-    assert copy.sql("SELECT max(epoch) FROM epochs WHERE run_id = 2").item() == 2
+    assert copy.sql("SELECT max(epoch) FROM epochs WHERE run_id = 2").item() == REFRESH_EPOCHS
     assert copy.predict("Newcomer", "citizenOf", "?")["tail"][0] == "Peru"
     cited = copy.sql("SELECT unnest(premises, recursive := true) FROM evidence")
     assert (

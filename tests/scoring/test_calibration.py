@@ -18,7 +18,7 @@ NONE = np.full(1, np.nan)
 
 def candidates_of(features):
     nothing = np.zeros(len(features), np.int32)
-    return Candidates(Pairs(0, nothing, nothing), torch.tensor(features).float(), ())
+    return Candidates(Pairs(0, nothing, nothing), torch.tensor(features).float(), (), nothing > 0)
 
 
 def fitted(seed, missing_for_each_held_out, frequency):
@@ -32,7 +32,9 @@ def fitted(seed, missing_for_each_held_out, frequency):
     sample = Examples(candidates_of(features[drawn]), held_out[drawn], chances[drawn], drawn[drawn])
     graph = SimpleNamespace(directed_relations=2, relation_sizes=np.array([held_out.sum()]))
     held = HeldOutFacts(graph, own=True)
-    return features, true, fit_calibrator([sample], held, np.full(1, frequency), seed, NEVER)
+    first = torch.tensor([True, False, False])
+    calibrator = fit_calibrator([sample], first, held, np.full(1, frequency), seed, NEVER)
+    return features, true, calibrator
 
 
 def test_true_probabilities_are_recovered_from_a_lopsided_sample():
