@@ -41,15 +41,17 @@ trait_options = options(
 
 
 @click.command()
+@click.argument("source", nargs=-1)
 @setting_options("mine")
 @engine_options
 @with_workbench
-def mine(bench: Workbench, **settings: Any) -> None:
+def mine(bench: Workbench, source: tuple[str, ...], **settings: Any) -> None:
     """Find rules in the known facts.
 
     They replace the rules that were mined before. Options are stored, and hold until changed.
+    A SOURCE is loaded first, as by `load` with no options.
     """
-    if len(bench.mine(**settings)):
+    if len(bench.mine(*source, **settings)):
         log.info("`kgsql rules list` shows them.")
 
 

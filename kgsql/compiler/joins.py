@@ -11,13 +11,18 @@ from kgsql.store.database import Store, quote_text
 
 # DuckDB cannot see how skewed a graph's degrees are, and may join two hubs before the rule.
 KEEP_JOIN_ORDER = "SET disabled_optimizers = 'join_order'"
+# Its guess at which side is smaller is then poor too. With this, the right side is the one hashed.
+KEEP_JOIN_SIDES = "SET disabled_optimizers = 'join_order,build_side_probe_side'"
 FREE_JOIN_ORDER = "RESET disabled_optimizers"
 
 
 @contextmanager
-def written_join_order(store: Store) -> Iterator[None]:
-    """Within the block, joins run in the order in which they are written."""
-    store.run(KEEP_JOIN_ORDER)
+def written_join_order(store: Store, sides: bool = False) -> Iterator[None]:
+    """Within the block, joins run in the order in which they are written.
+
+    Keep their `sides` too where they read whole relations, and not a few facts.
+    """
+    store.run(KEEP_JOIN_SIDES if sides else KEEP_JOIN_ORDER)
     try:
         yield
     finally:
@@ -68,7 +73,7 @@ class Join:
         self, shape: Shape, rules: str, bound: Mapping[Variable, str] | None = None
     ) -> None:
         """`rules` has a column for each slot. `bound` gives SQL for variables known beforehand."""
-        self.shape = shape
+        self.shape, self.rules = shape, rules
         self.columns: dict[Term, str] = dict((bound or {}).items())
         self.lines = [f"FROM {rules} AS rule"]
         self.conditions: list[str] = []
@@ -76,6 +81,19 @@ class Join:
 
     def add(self, atom: Atom, table: str) -> "Join":
         """Match the atom against a table with the columns head, relation and tail."""
+        self.lines.append(f"JOIN {table} AS {self.alias(atom)} ON {self._bind(atom)}")
+        return self
+
+    def start(self, atom: Atom, table: str) -> "Join":
+        """`add` for the first atom. Its facts stream past the rules, which are far fewer."""
+        self.lines = [
+            f"FROM {table} AS {self.alias(atom)}",
+            f"JOIN {self.rules} AS rule ON {self._bind(atom)}",
+        ]
+        return self
+
+    def _bind(self, atom: Atom) -> str:
+        """The condition for the atom to match. Its new variables are then bound."""
         alias = self.alias(atom)
         matches = [f"{alias}.relation = rule.{atom.relation}"]
         for end, term in zip(("head", "tail"), atom.terms, strict=False):
@@ -83,8 +101,7 @@ class Join:
                 matches.append(f"{alias}.{end} = {self.term(term)}")
             else:
                 self.columns[term] = f"{alias}.{end}"
-        self.lines.append(f"JOIN {table} AS {alias} ON {' AND '.join(matches)}")
-        return self
+        return " AND ".join(matches)
 
     def add_all(self, atoms: Sequence[Atom], table: str) -> "Join":
         for atom in connected_order(atoms, self.columns):

@@ -40,16 +40,19 @@ def premise_join(
     premises = _reads(shape, facts)[:atoms]
     if sampled:  # Statistics are of the known facts alone.
         join.denying = "kgsql_store.premise_facts"
-    if sampled and premises and shape.rule.variables:
-        (first, table), *premises = premises
+    if not premises:
+        return join
+    (first, table), *others = premises
+    if sampled and shape.rule.variables:
         # Thinning a relation once spares each of its rules from rejecting the same facts.
-        starts = (
+        table = (
             f"(SELECT fact.* FROM {table} AS fact JOIN (\n"
             f"    SELECT {first.relation}, min(stride) AS stride FROM {rules} AS r GROUP BY 1\n"
             f") AS rule ON fact.relation = rule.{first.relation} AND fact.lot % rule.stride = 0)"
         )
-        join.add(first, starts).conditions.append(f"{join.alias(first)}.lot % rule.stride = 0")
-    for atom, table in premises:
+        join.conditions.append(f"{join.alias(first)}.lot % rule.stride = 0")
+    join.start(first, table)
+    for atom, table in others:
         join.add(atom, table)
     return join
 

@@ -37,16 +37,17 @@ def statistics_sql(
         pairs = pairs.replace("rule.", "matched.")
         return f"(SELECT matched.*, 1 AS matches FROM matches AS matched WHERE {pairs})"
 
+    stated = f"(SELECT * FROM {facts} WHERE relation >= 0)"  # No conclusion is turned around.
     statistics = {
         "body_size": (by_ends([]), "true"),
-        "support": (linked(facts), " OR ".join(contains(facts, triple) for triple in triples)),
+        "support": (linked(stated), " OR ".join(contains(stated, triple) for triple in triples)),
         "head_body_size": (
             by_ends([atom.head for atom in conclusions]),
-            " OR ".join(contains(facts, (head, relation, None)) for head, relation, _ in triples),
+            " OR ".join(contains(stated, (head, relation, None)) for head, relation, _ in triples),
         ),
         "tail_body_size": (
             by_ends([atom.tail for atom in conclusions]),
-            " OR ".join(contains(facts, (None, relation, tail)) for _, relation, tail in triples),
+            " OR ".join(contains(stated, (None, relation, tail)) for _, relation, tail in triples),
         ),
     }
     if false_facts:

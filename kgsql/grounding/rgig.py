@@ -8,7 +8,12 @@ import duckdb
 import polars as pl
 
 from kgsql.compiler.engine import Engine
-from kgsql.compiler.joins import FREE_JOIN_ORDER, KEEP_JOIN_ORDER, written_join_order
+from kgsql.compiler.joins import (
+    FREE_JOIN_ORDER,
+    KEEP_JOIN_ORDER,
+    KEEP_JOIN_SIDES,
+    written_join_order,
+)
 from kgsql.compiler.rounds import TOO_MANY_FORMULAS, Program
 from kgsql.compiler.shapes import Shape
 from kgsql.grounding import certain
@@ -21,7 +26,7 @@ from kgsql.store.database import Store
 
 Truths = Callable[[pl.DataFrame], pl.Series]
 
-RULES_TRIED_FIRST = 12
+RULES_TRIED_FIRST = 4
 
 
 class TooManyFormulas(Exception):
@@ -74,8 +79,14 @@ def statements(program: Program, rounds: int) -> list[str]:
 
 def script(store: Store, program: Program, rounds: int) -> str:
     """What `ground` runs."""
-    steps = [*certain.shown_sql(store, program.where), *statements(program, rounds)]
-    return ";\n\n".join([KEEP_JOIN_ORDER, *steps, FREE_JOIN_ORDER]) + ";\n"
+    first = [*certain.shown_sql(store, program.where)]
+    steps = [
+        *[KEEP_JOIN_ORDER] * bool(first),
+        *first,
+        KEEP_JOIN_SIDES,
+        *statements(program, rounds),
+    ]
+    return ";\n\n".join([*steps, FREE_JOIN_ORDER]) + ";\n"
 
 
 def ground(store: Store, program: Program, rounds: int) -> None:
@@ -83,8 +94,10 @@ def ground(store: Store, program: Program, rounds: int) -> None:
         with written_join_order(store):
             store.clear("derived_facts")
             certain.derive(store, program.where, program.max_formulas)
+        with written_join_order(store, sides=True):
             for statement in statements(program, rounds):
                 store.run(statement)
+        with written_join_order(store):
             record_violations(store)
     except duckdb.InvalidInputException as error:
         refusal = re.search(rf"{TOO_MANY_FORMULAS} (\d+)", str(error))
@@ -138,15 +151,22 @@ def summary(store: Store, engine: Engine, settings: Settings) -> dict[str, Any]:
 
 def _user_rules_derive_more(store: Store, engine: Engine, settings: Settings) -> bool:
     """Try one more round. Mined rules are left out, since nobody waits for their fixed point."""
-    where = f"grounded AND {USER_RULE} AND NOT {CONSTRAINT}"
-    ids = store.rows(f"SELECT rule_id FROM kgsql_store.rules WHERE {where} ORDER BY hash(rule_id)")
+    grown = engine.frame(
+        f"SELECT DISTINCT relation FROM kgsql_store.derived_facts WHERE round = {settings.rounds}"
+    )["relation"].to_list()
+    # Only a rule that reads a new fact can derive one, and likeliest if its own relation has grown.
+    ids = store.rows(
+        f"SELECT rule_id FROM kgsql_store.rules WHERE grounded AND {USER_RULE} "
+        f"AND NOT {CONSTRAINT} AND list_has_any(relations[2:], {grown}) "
+        f"ORDER BY relations[1] NOT IN {grown}, hash(rule_id)"
+    )
     # One new fact settles it, and a few of the rules usually find one at far less cost.
     for tried in filter(None, (ids[:RULES_TRIED_FIRST], ids[RULES_TRIED_FIRST:])):
         picked = f"rule_id IN ({', '.join(str(id) for (id,) in tried)})"
         program = _program(store, picked, settings, engine)
         if program.is_empty:
             continue
-        with written_join_order(store):
+        with written_join_order(store, sides=True):
             sizes = engine.frame(program.sizes_sql(settings.rounds + 1))
             if sizes["size"].sum() > settings.max_formulas or len(
                 engine.frame(program.round_sql(settings.rounds + 1) + "\nLIMIT 1")

@@ -44,7 +44,7 @@ def mine(
                 facts * WALKING_BYTES_FOR_A_FACT,
                 ", or mine only closed rules with --max-body 2 --no-constants",
             )
-        with written_join_order(store):
+        with written_join_order(store, sides=True):
             candidates = closed_candidates(engine, concluded, facts, settings)
             batches = measure(engine, list(by_shape(candidates, longest or 2)))
         if walking:

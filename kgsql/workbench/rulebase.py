@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,9 +11,10 @@ from kgsql.errors import KgsqlError
 from kgsql.progress import log
 from kgsql.review import EXAMPLES_SHOWN, check_top
 from kgsql.rules.kinds import MINED
+from kgsql.settings import Settings
 from kgsql.spark import Location, spark_places
 from kgsql.store import stages
-from kgsql.store.database import Store
+from kgsql.store.database import Database, Store
 from kgsql.store.names import declare_prefixes
 from kgsql.workbench.settings import changed_settings
 
@@ -24,7 +27,7 @@ if TYPE_CHECKING:
 
 def mine(
     bench: Workbench,
-    *,
+    *sources: Any,
     engine: str = "duckdb",
     table: Location | None = None,
     output: Location | None = None,
@@ -32,19 +35,26 @@ def mine(
 ) -> pl.DataFrame:
     """Replace the mined rules, and return them. Other keywords are settings, as `max_body` is.
 
+    Any `sources` are loaded first.
     The engine `spark` reads the facts from its `table`, and writes to the folder `output`.
     """
     from kgsql.pipeline import symbolic
     from kgsql.rules import listing
 
     if places := spark_places(engine, table, output):
+        if sources:
+            raise KgsqlError("Spark mines its --table. Leave out the source, or --engine.")
         from kgsql.spark import stages as spark
 
         spark.mine(bench.database, settings, *places)
-    else:
-        symbolic.mine(bench.database, changed_settings(bench.database, settings))
-    with bench.database.read() as store:
-        return listing.listed(store, MINED)
+    elif sources:
+        Settings().changed(settings)  # A wrong setting is refused before anything is loaded.
+        bench.load(*sources)
+    with _kept_open(bench.database):
+        if not places:
+            symbolic.mine(bench.database, changed_settings(bench.database, settings))
+        with bench.database.read() as store:
+            return listing.listed(store, MINED)
 
 
 def ground(
@@ -65,14 +75,15 @@ def ground(
         from kgsql.spark import stages as spark
 
         return _rounds(spark.ground(bench.database, settings, *places))
-    chosen = changed_settings(bench.database, settings)
-    truths = _derived_truths(bench) if chosen.min_truth > 0 else None
-    if chosen.min_truth > 0 and not truths:
-        raise KgsqlError(
-            "--min-truth needs a trained model. Run `kgsql train` first, or give the option "
-            "to `kgsql run`."
-        )
-    return _rounds(symbolic.ground(bench.database, chosen, truths))
+    with _kept_open(bench.database):
+        chosen = changed_settings(bench.database, settings)
+        truths = _derived_truths(bench) if chosen.min_truth > 0 else None
+        if chosen.min_truth > 0 and not truths:
+            raise KgsqlError(
+                "--min-truth needs a trained model. Run `kgsql train` first, or give the option "
+                "to `kgsql run`."
+            )
+        return _rounds(symbolic.ground(bench.database, chosen, truths))
 
 
 def fetch(bench: Workbench, folder: Location) -> pl.DataFrame:
@@ -201,3 +212,10 @@ def _rounds(summary: dict[str, Any]) -> pl.DataFrame:
 
     schema = dict.fromkeys(("round", "formulas", "derived_facts"), pl.Int64)
     return pl.DataFrame(summary["rounds"], schema, orient="row")
+
+
+@contextmanager
+def _kept_open(database: Database) -> Iterator[None]:
+    """Opening the file for each step would take as long as grounding a small graph does."""
+    with database.open(read_only=False) as store, database.through(store.connection):
+        yield

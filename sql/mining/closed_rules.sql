@@ -91,11 +91,12 @@ fans AS MATERIALIZED (
 reaches AS (
     SELECT edges.source, first_step, second_step, max(fan) * {stride} AS reach
     FROM edges
+    JOIN (SELECT source FROM degrees WHERE lot % {stride} = 0) AS drawn
+        ON drawn.source = edges.source
     JOIN fans ON fans.source = edges.target
     JOIN (SELECT DISTINCT first_step, second_step FROM candidates WHERE kind = 'chain') AS bodies
         ON first_step = edges.step AND second_step = fans.step
     WHERE fan > 1 / greatest({min_pca_confidence}, 1e-9) / 100
-        AND edges.source IN (SELECT source FROM degrees WHERE lot % {stride} = 0)
     GROUP BY edges.source, first_step, second_step
 ),
 bounds AS (

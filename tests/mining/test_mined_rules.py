@@ -159,3 +159,12 @@ def test_a_path_that_is_stopped_early_is_estimated_and_marked(monkeypatch):
     assert rule["sampled"]
     assert rule["support"] == pytest.approx(500, rel=0.15)
     assert rule["body_size"] == pytest.approx(1000, rel=0.15)
+
+
+def test_mining_loads_a_source_unless_a_setting_is_wrong(bench, tmp_path):
+    file = tmp_path / "facts.tsv"
+    file.write_text("".join(f"a{n}\tparent\tb{n}\nb{n}\tchild\ta{n}\n" for n in range(9)))
+    with pytest.raises(KgsqlError, match="--max-body"):
+        bench.mine(file, max_body=0)
+    assert not bench.database.path.exists()
+    assert "parent(X, Y) :- child(Y, X)." in bench.mine(file, **EXHAUSTIVE)["rule"]
