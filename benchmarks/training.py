@@ -1,9 +1,15 @@
-"""Training and ranking speed beside PyKEEN, in one process with the same threads.
+"""Training and ranking speed beside PyTorch-BigGraph and PyKEEN, with the same threads.
 
 python benchmarks/training.py FOLDER...      (needs the `bench` extra)
+
+Equal work is the same model, dimension and number of negatives, from both ends of every fact.
+PyTorch-BigGraph runs one worker for each thread, and is not charged for reading or saving.
 """
 
 import logging
+import subprocess
+import sys
+from pathlib import Path
 
 import click
 import torch
@@ -15,12 +21,22 @@ from pykeen.triples import TriplesFactory
 
 from kgsql.evaluation.ranks import RankingTask
 from kgsql.fitting.holdout import held_out_facts
-from kgsql.inference.stored import Reasoner
+from kgsql.fitting.snapshot import Snapshot
+from kgsql.graph.vocabulary import Vocabulary
+from kgsql.learning.machine import prepare_torch
+from kgsql.learning.training import Trainer, hyperparameters_for, new_model
 from kgsql.settings import Settings
 
 DIM, NEGATIVES, BATCH = 256, 64, 512
-MANY_NEGATIVES = 1024  # As by default on most graphs.
+COMPLEX_DIM, COMPLEX_NEGATIVES = 96, 512  # As by default on dense graphs.
+EPOCHS = 4
 PEER_FACTS, PEER_SCORES = 16_384, 2_000_000  # PyKEEN's rates are taken on this much work.
+
+
+def biggraph_rate(folder) -> float:
+    sizes = COMPLEX_DIM, COMPLEX_NEGATIVES, BATCH, EPOCHS
+    script = [sys.executable, "-W", "ignore", Path(__file__).with_name("biggraph.py"), folder]
+    return float(subprocess.check_output([*script, *map(str, sizes)]))
 
 
 def pykeen_rates(folder) -> tuple[float, float]:
@@ -49,41 +65,38 @@ def pykeen_rates(folder) -> tuple[float, float]:
     return part.num_triples / training, 2 * len(asked) / ranking
 
 
-def kgsql_rates(folder, negatives: int) -> tuple[float, float, float]:
-    """The same two rates, and the FLOP/s of training's three products."""
+def kgsql_rates(folder, model: str, dim: int, negatives: int) -> tuple[float, float]:
+    """The same two rates. As for PyTorch-BigGraph, the quickest epoch counts."""
+    facts = read_split(folder, "train")
     with workbench() as bench:
         bench.load(folder)
-        bench.mine(max_body=2, constants=False)
-        epochs = bench.train(model="rotate", dim=DIM, negatives=negatives, epochs=3)
         with bench.database.read() as store:
-            beliefs = Reasoner.read(bench.database, store, Settings(), False).beliefs
-            test = beliefs.graph.reachable(held_out_facts(store, "test"))
-    graph = beliefs.graph
-    ranking = seconds_of(
-        lambda: RankingTask(test, test).embedding_mrr(beliefs.extractor.context.embedding, graph)
-    )
-    rate = len(graph.facts) / epochs["seconds"].mean()
-    return rate, 2 * len(test.facts) / ranking, rate * 2 * 6 * negatives * 2 * DIM
-
-
-def bare_flops() -> float:
-    matrix = torch.randn(1024, 1024)
-    return 50 * 2 * 1024**3 / seconds_of(lambda: [torch.mm(matrix, matrix) for _ in range(50)])
+            whole = Snapshot.of(store, Vocabulary.of(store, derived=True))
+            test = whole.graph.reachable(held_out_facts(store, "test"))
+    graph, settings = whole.graph, Settings(model=model, dim=dim, negatives=negatives)
+    chosen = hyperparameters_for(whole.problem, settings)
+    embedding = new_model(settings, graph.entities, graph.relations, chosen.width)
+    trainer = Trainer(embedding, chosen, settings)
+    trainer.fit(whole.problem, whole.problem.rules.start_weights, EPOCHS, quiet=True)
+    ranking = seconds_of(lambda: RankingTask(test, test).embedding_mrr(embedding, graph))
+    training = min(seconds for seconds, *_ in trainer.history.epochs)
+    return len(facts) / training, 2 * len(test.facts) / ranking
 
 
 @click.command()
 @click.argument("folders", type=FOLDER, nargs=-1, required=True)
 def main(folders):
     logging.getLogger("pykeen").setLevel(logging.ERROR)
+    prepare_torch(None)
     rows = []
     for folder in folders:
         training, ranking = pykeen_rates(folder)
-        few, many = kgsql_rates(folder, NEGATIVES), kgsql_rates(folder, MANY_NEGATIVES)
+        rotate = kgsql_rates(folder, "rotate", DIM, NEGATIVES)
+        complex_rate, _ = kgsql_rates(folder, "complex", COMPLEX_DIM, COMPLEX_NEGATIVES)
         rates = [
-            (f"training facts/s, {NEGATIVES} negatives", few[0], training),
-            (f"the same, kgsql with {MANY_NEGATIVES}", many[0], training),
-            ("its GFLOP/s, against torch.mm", many[2] / 1e9, bare_flops() / 1e9),
-            ("filtered queries/s", many[1], ranking),
+            ("ComplEx, facts/s, against PyTorch-BigGraph", complex_rate, biggraph_rate(folder)),
+            ("RotatE, facts/s, against PyKEEN", rotate[0], training),
+            ("RotatE, filtered queries/s, against PyKEEN", rotate[1], ranking),
         ]
         rows += [
             {"graph": folder.name, "job": job, "kgsql": own, "peer": peer, "ratio": own / peer}
