@@ -41,7 +41,7 @@ STRENGTH, CONFIDENCE, WALKS, AFTER_DOUBT = map(
 WIDTH = len(COLUMNS)
 # A walk stops where its chance is below this times the square of the mean degree. That bounds the
 # work, and spends it on sparse graphs, where nearness tells the most.
-LEAST_CHANCE = 1.2e-6
+LEAST_CHANCE = 1.5e-5
 
 OPEN = -1  # A place that the rules may fill with an answer of their choice.
 
@@ -91,13 +91,14 @@ def apply_rules(
         index.constants(reverse(directed)),
         index.conclusions,
     )
-    entities = index.graph.entities
+    edges, entities = index.graph.edges, index.graph.entities
+    least = LEAST_CHANCE * max(len(edges.targets) / entities, 4) ** 2
     lanes = min(threads, -(-len(questions.entities) // 16))
 
     def work(lane: int) -> None:
         mine = np.arange(lane, len(questions.entities), lanes)
         spaces = Scratch.of(entities), Tally.blank(entities)
-        _apply(index.graph.edges, directed, *rules, questions, mine, float(floor), *spaces, support)
+        _apply(edges, directed, *rules, questions, mine, float(floor), least, *spaces, support)
 
     in_threads(work, range(lanes), threads)
     return support
@@ -150,6 +151,7 @@ def _apply(
     questions: Asked,
     chosen: Array,
     floor: float,
+    least: float,
     scratch: Scratch,
     tally: Tally,
     support: Support,
@@ -173,7 +175,7 @@ def _apply(
         _count_own_traits(edges, entity, ahead, tally, proposing)
         _count_answers_traits(edges, entity, behind, tally, proposing)
         _count_conclusions(entity, directed, conclusions, tally, proposing)
-        _count_walks(edges, entity, scratch, tally, proposing and floor == 0)
+        _count_walks(edges, entity, least, scratch, tally, proposing and floor == 0)
         if proposing:
             start, end = answer_range(edges, entity, directed)
             _propose(values, reached, given, rows, edges.targets[start:end], floor, answers)
@@ -273,7 +275,7 @@ def _count_conclusions(
 
 @kernel
 def _count_walks(
-    edges: Edges, entity: int, scratch: Scratch, tally: Tally, proposing: bool
+    edges: Edges, entity: int, least: float, scratch: Scratch, tally: Tally, proposing: bool
 ) -> None:
     """Nearness along any facts, which still tells where no path is frequent enough for a rule."""
     rows, reached, values, _ = tally
@@ -281,7 +283,6 @@ def _count_walks(
     offsets, targets = edges.offsets, edges.targets
     ends[0], chances[0] = entity, 1.0
     first, last = 0, 1
-    least = LEAST_CHANCE * max(len(targets) / len(offsets), 4) ** 2
     for length in range(6):
         held = last
         for at in range(first, last):
@@ -324,6 +325,9 @@ def _propose(
     for answer in known:
         merits[rows[answer]] = 0
     worthy = np.flatnonzero(merits)
+    places = (answers == OPEN).sum()
+    if len(worthy) > 4 * places:  # Sorting them all would cost more than finding them did.
+        worthy = worthy[merits[worthy] <= np.partition(merits[worthy], places)[places]]
     order = worthy[np.argsort(merits[worthy], kind="mergesort")]
     taken = 0
     for place in range(len(answers)):
