@@ -19,29 +19,33 @@ _GROUPS = (
     "paths_answer_pca",
     "asked_traits_pca",
     "answer_traits_pca",
+    "paths_share",  # Also by the share of the rule's paths that end at the answer.
 )
 COLUMNS = (
     *(f"{group}_{part}" for group in _GROUPS for part in ("best", "second", "third", "sum")),
     *("closeness", "close_confidence", "repeated_confidence", "path_rules"),
     *("strength", "confidence", "weights", "instances"),  # Of the stored conclusions.
     *("walks_1_2", "walks_3_4", "walks_5_6"),  # The chance of being there after so many hops.
+    *("arrivals_2_3", "arrivals_4_6"),  # The part of that whose last hop is the relation asked.
     "after_doubt",  # The best of a confidence times the truth of its weakest premise.
 )
 # The kernel needs positions.
 PATHS_PLAIN, TRAITS_ASKED_PLAIN, TRAITS_ANSWER_PLAIN, *_PCA = (
     COLUMNS.index(f"{group}_best") for group in _GROUPS
 )
-PATHS_ASKED, PATHS_ANSWER, TRAITS_ASKED, TRAITS_ANSWER = _PCA
+PATHS_ASKED, PATHS_ANSWER, TRAITS_ASKED, TRAITS_ANSWER, PATHS_SHARE = _PCA
 CLOSENESS, CLOSE_CONFIDENCE, REPEATED_CONFIDENCE, PATH_RULES = map(
     COLUMNS.index, ("closeness", "close_confidence", "repeated_confidence", "path_rules")
 )
 STRENGTH, CONFIDENCE, WALKS, AFTER_DOUBT = map(
     COLUMNS.index, ("strength", "confidence", "walks_1_2", "after_doubt")
 )
+ARRIVALS = COLUMNS.index("arrivals_2_3")
 WIDTH = len(COLUMNS)
 # A walk stops where its chance is below this times the square of the mean degree. That bounds the
 # work, and spends it on sparse graphs, where nearness tells the most.
 LEAST_CHANCE = 1.5e-5
+MOST_LONG_PATHS = 200  # A long rule that fans out further says little of any one answer.
 
 OPEN = -1  # A place that the rules may fill with an answer of their choice.
 
@@ -98,7 +102,18 @@ def apply_rules(
     def work(lane: int) -> None:
         mine = np.arange(lane, len(questions.entities), lanes)
         spaces = Scratch.of(entities), Tally.blank(entities)
-        _apply(edges, directed, *rules, questions, mine, float(floor), least, *spaces, support)
+        _apply(
+            edges,
+            directed,
+            *rules,
+            questions,
+            mine,
+            float(floor),
+            least,
+            MOST_LONG_PATHS,
+            *spaces,
+            support,
+        )
 
     in_threads(work, range(lanes), threads)
     return support
@@ -152,6 +167,7 @@ def _apply(
     chosen: Array,
     floor: float,
     least: float,
+    most_long: int,
     scratch: Scratch,
     tally: Tally,
     support: Support,
@@ -170,12 +186,16 @@ def _apply(
                 _row(rows, reached, answer, True)
         given = reached[0]
         _count_paths(
-            walk(edges, paths.trie, entity, scratch, credit, 0.0), scratch, paths, tally, proposing
+            walk(edges, paths.trie, entity, scratch, credit, 0.0, most_long),
+            scratch,
+            paths,
+            tally,
+            proposing,
         )
         _count_own_traits(edges, entity, ahead, tally, proposing)
         _count_answers_traits(edges, entity, behind, tally, proposing)
         _count_conclusions(entity, directed, conclusions, tally, proposing)
-        _count_walks(edges, entity, least, scratch, tally, proposing and floor == 0)
+        _count_walks(edges, entity, directed, least, scratch, tally, proposing and floor == 0)
         if proposing:
             start, end = answer_range(edges, entity, directed)
             _propose(values, reached, given, rows, edges.targets[start:end], floor, answers)
@@ -202,12 +222,18 @@ def _count_paths(
         scratch.arrival_closeness,
         paths.confidences,
     )
+    rule, total = -1, 0
     for arrival in range(arrived):
-        rule = arrivals[arrival, 0]
+        if arrivals[arrival, 0] != rule:  # Each rule's arrivals are together.
+            rule, total, ahead = arrivals[arrival, 0], 0, arrival
+            while ahead < arrived and arrivals[ahead, 0] == rule:
+                total, ahead = total + arrivals[ahead, 2], ahead + 1
         row = _row(rows, reached, arrivals[arrival, 1], proposing)
         if row:
             _add(values, row, PATHS_ASKED, confidences[rule, 0])
             _add(values, row, PATHS_ANSWER, confidences[rule, 1])
+            share = arrivals[arrival, 2] / total
+            _add(values, row, PATHS_SHARE, np.sqrt(confidences[rule, 0]) * share)
             if _add(values, row, PATHS_PLAIN, confidences[rule, 2]):
                 ids[row, 0] = paths.ids[rule]
             values[row, CLOSENESS] += closeness[arrival]
@@ -275,7 +301,13 @@ def _count_conclusions(
 
 @kernel
 def _count_walks(
-    edges: Edges, entity: int, least: float, scratch: Scratch, tally: Tally, proposing: bool
+    edges: Edges,
+    entity: int,
+    directed: int,
+    least: float,
+    scratch: Scratch,
+    tally: Tally,
+    proposing: bool,
 ) -> None:
     """Nearness along any facts, which still tells where no path is frequent enough for a rule."""
     rows, reached, values, _ = tally
@@ -296,6 +328,9 @@ def _count_walks(
                     ends[held], chances[held] = target, 0.0
                     held += 1
                 chances[place] += chance
+                if edges.directed[edge] == directed and length:
+                    row = _row(rows, reached, target, proposing)
+                    values[row, ARRIVALS + length // 3] += chance * 1000
         first, last = last, held
         for at in range(first, last):
             row = _row(rows, reached, ends[at], proposing and ends[at] != 0)

@@ -12,7 +12,7 @@ from kgsql.graph.vocabulary import NO_TAIL
 
 LEAST_TYPE_SCORE = 0.03
 # A question's embedding scores are compared within a pool, which shrinks as the graph grows.
-POOL_SIZES, SCORES_IN_POOLS = (1024, 4096), 8e8
+POOL_SIZES, SCORES_IN_POOLS = (512, 2048), 4e7
 
 ENTITY_COLUMNS = (
     "log_answers",

@@ -16,6 +16,7 @@ from kgsql.graph.kernels import kernel
 # Paths held at once from one entity. A rule that needs more is passed over for that entity.
 MOST_PATHS = 2_000_000
 MAX_DEPTH = 17
+LONG = 4  # Hops.
 
 
 class Trie(NamedTuple):
@@ -95,11 +96,20 @@ def answer_range(edges: Edges, entity: int, directed: int) -> tuple[int, int]:
 
 
 @kernel
-def walk(edges: Edges, trie: Trie, start: int, scratch: Scratch, credit: Array, cost: float) -> int:
+def walk(
+    edges: Edges,
+    trie: Trie,
+    start: int,
+    scratch: Scratch,
+    credit: Array,
+    cost: float,
+    most_long: int = MOST_PATHS,
+) -> int:
     """Write each entity that each rule reaches into `scratch.arrivals`, and return their number.
 
     A path's closeness falls with the degrees of the entities inside it. Each path takes `cost`
-    from its node's `credit`, and a node with no credit left is passed over.
+    from its node's `credit`, and a node with no credit left is passed over. So is one that
+    is `LONG` and has `most_long` paths or more.
     """
     offsets, directed, targets = edges.offsets, edges.directed, edges.targets
     ends, parents, closeness, truths, places, arrivals, arrival_closeness, arrival_truths = scratch
@@ -111,14 +121,17 @@ def walk(edges: Edges, trie: Trie, start: int, scratch: Scratch, credit: Array, 
     while node < len(trie.directed):
         depth, wanted, distinct = trie.depths[node], trie.directed[node], trie.distinct[node]
         first = held = bounds[depth]
+        most = min(first + most_long, MOST_PATHS) if depth >= LONG else MOST_PATHS
         for path in range(bounds[depth - 1], first if credit[node] > 0 else 0):
+            if held == most:
+                break
             entity = ends[path]
             last = offsets[entity + 1]
             edge = first_at_least(directed, offsets[entity], last, wanted)
             if edge == last or directed[edge] != wanted:
                 continue
             close = closeness[path] / (np.sqrt(last - offsets[entity]) if depth > 1 else 1.0)
-            while edge < last and directed[edge] == wanted and held < MOST_PATHS:
+            while edge < last and directed[edge] == wanted and held < most:
                 target, before = targets[edge], path if distinct else -1
                 while before >= 0 and ends[before] != target:
                     before = parents[before]
@@ -129,7 +142,7 @@ def walk(edges: Edges, trie: Trie, start: int, scratch: Scratch, credit: Array, 
                     held += 1
                 edge += 1
         credit[node] -= cost * (held - first)
-        if held in (first, MOST_PATHS) or arrived > MOST_PATHS:
+        if held in (first, most) or arrived > MOST_PATHS:
             node = trie.skips[node]
             continue
         bounds[depth + 1] = held
