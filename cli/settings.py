@@ -10,7 +10,7 @@ from kgsql.settings import AUTO, ByRelation, Settings
 
 from .shared import Command, options
 
-_METAVARS = {int: "N", float: "NUMBER"}
+_METAVARS = {int: "N", float: "NUMBER", str: "NAME|FOLDER"}
 _FLAGS = [
     s.name.replace("_", "-") for s in dataclasses.fields(Settings) if s.metadata["kind"] is bool
 ]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -107,6 +108,9 @@ class Settings:
     seed: int = _setting(0, "train", "Seed of the random numbers.", int, 0, 2**32 - 1)
     device: str = _setting("auto", "train", "Where PyTorch works.", DEVICES)
     logic: bool = _setting(True, "train", "Let the rules shape the embedding.")
+    text_model: str | None = _setting(
+        None, "train", "Also read text through this pretrained sentence model.", str
+    )
     min_probability: float = _setting(
         0.1, "infer", "Keep facts that are at least so likely.", float, 0, 1
     )
@@ -171,6 +175,10 @@ def _checked(setting: dataclasses.Field[Any], value: Any, stored: Any) -> Any:
         if value in kind:
             return value
         wanted = "one of " + ", ".join(kind)
+    elif kind is str:
+        if isinstance(value, str | os.PathLike) and (text := os.path.expanduser(value)):
+            return os.path.abspath(text) if os.path.isdir(text) else text
+        wanted = "a name or a folder"
     elif kind is bool:
         if isinstance(value, bool):
             return value

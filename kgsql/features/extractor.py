@@ -13,9 +13,12 @@ from torch import Tensor
 from kgsql.features.block import Block, Context, Pairs, Questions, State
 from kgsql.features.degrees import DegreeFeatures
 from kgsql.features.embedding import EmbeddingFeatures
+from kgsql.features.mentions import MentionFeatures
 from kgsql.features.rules import RuleFeatures, RuleSupport
+from kgsql.features.sentences import SentenceFeatures, StyleFeatures
 from kgsql.features.traits import TraitFeatures
 from kgsql.features.values import ValueFeatures
+from kgsql.features.words import WordFeatures
 from kgsql.graph.arrays import Array
 from kgsql.graph.directions import oriented
 from kgsql.graph.vocabulary import NO_TAIL, Vocabulary, row_columns
@@ -26,6 +29,10 @@ BLOCKS: list[type[Block]] = [
     TraitFeatures,
     DegreeFeatures,
     ValueFeatures,
+    WordFeatures,
+    MentionFeatures,
+    StyleFeatures,
+    SentenceFeatures,
     RuleFeatures,
 ]
 

@@ -15,22 +15,15 @@ from kgsql.graph.directions import reverse
 from kgsql.graph.vocabulary import Vocabulary
 from kgsql.store.database import Store
 from kgsql.values.knowledge import Knowledge
-from kgsql.values.reading import read_knowledge
+from kgsql.values.reading import EVIDENT_VALUES, read_knowledge
 
 if TYPE_CHECKING:
     from kgsql.values.learners import Regression
     from kgsql.values.likeness import Likeness
 
-_ENDS = ("score", "sharp_score", "lead", "scored", "names_other", "typicality")
+_ENDS = ("score", "sharp_score", "lead", "scored", "typicality")
 _COLUMNS = (*from_both_ends(_ENDS), "cosine", "distance", "number_lead")
 MOST_PROPOSED = 8
-# A hold-out hides facts and not values. So a literal or a number that is also the answer of a fact
-# counts only if that answer is too rare to be predicted from it.
-_VALUES = """(
-    FROM kgsql_store.entity_values
-    QUALIFY count(*) OVER (PARTITION BY attribute, text) < 3
-        OR attribute NOT IN (SELECT relation FROM kgsql_store.known)
-)"""
 
 
 @dataclass(frozen=True)
@@ -57,7 +50,7 @@ class ValueFeatures(Block):
     @staticmethod
     def read(store: Store, vocabulary: Vocabulary) -> Values:
         no_facts = "(FROM kgsql_store.known LIMIT 0)"
-        return Values(read_knowledge(store, vocabulary.entities, _VALUES, no_facts))
+        return Values(read_knowledge(store, vocabulary.entities, EVIDENT_VALUES, no_facts))
 
     @staticmethod
     def fit(context: Context) -> State:
@@ -74,15 +67,12 @@ class ValueFeatures(Block):
         return self.context.inputs[self.name].likeness
 
     def propose(self, questions: Questions, pairs: Pairs) -> Pairs:
-        if not self.columns:
+        regression = self.columns and self._regression(questions.directed)
+        if not regression:
             return pairs
         count, asked = min(questions.count, MOST_PROPOSED), questions.entities
-        rows, answers = self.likeness.most_named(asked, count).nonzero()
-        if regression := self._regression(questions.directed):
-            best = np.argsort(-regression.scores(asked)[-1])[:, :count]
-            rows = np.concatenate([rows, np.repeat(np.arange(len(asked)), best.shape[1])])
-            answers = np.concatenate([answers, regression.common[best.ravel()]])
-        entities = asked[rows]
+        best = np.argsort(-regression.scores(asked)[-1])[:, :count]
+        entities, answers = np.repeat(asked, best.shape[1]), regression.common[best.ravel()]
         new = ~self.graph.holds(entities, questions.directed, answers) & (entities != answers)
         return pairs.joined(entities[new], answers[new])
 
@@ -106,11 +96,7 @@ class ValueFeatures(Block):
             own = smooth[rows, places[scored]]
             scores[:3, scored] = own, sharp[rows, places[scored]], own - smooth.max(1)[rows]
             scores[3] = scored
-        return [
-            *scores,
-            self.likeness.named(entities, answers),
-            self._typicality(directed)[entities],
-        ]
+        return [*scores, self._typicality(directed)[entities]]
 
     def _fit_regression(self, directed: int) -> "Regression | None":
         subjects = self.graph.subjects(directed)[0]

@@ -5,6 +5,7 @@ import time
 from typing import Any
 
 from kgsql.features.values import ValueFeatures
+from kgsql.features.words import WordFeatures
 from kgsql.fitting.changes import ALWAYS_IN_FULL
 from kgsql.fitting.snapshot import Snapshot
 from kgsql.progress import log
@@ -31,7 +32,8 @@ def basis_of(store: Store, whole: Snapshot, settings: Settings) -> str:
         f"FROM kgsql_store.rules WHERE NOT {MINED}"
     )
     unhurried = dataclasses.replace(settings, time_budget=None)
-    has_values = bool(whole.inputs[ValueFeatures.name])  # They bring features of their own.
+    # Values and texts bring features of their own.
+    has_values = [bool(whole.inputs[block.name]) for block in (ValueFeatures, WordFeatures)]
     chosen = map(unhurried.of_stage, ("mine", "ground", "train"))
     return stages.digest(
         [added, has_mined_rules(store), store.meta("digest:valid") or "", has_values, *chosen]

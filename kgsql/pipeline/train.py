@@ -28,7 +28,9 @@ from kgsql.scoring.assumptions import Assumptions
 from kgsql.settings import Settings
 from kgsql.store import stages
 from kgsql.store.database import Database, Store
+from kgsql.text.encoding import encode_texts
 
+ENCODING_SHARE = 0.5  # Of the time.
 HOLD_OUT_SHARE = 0.22  # Of the time, to mine and ground without the held-out facts.
 
 
@@ -48,6 +50,7 @@ def train(
     database = with_room_to_learn(database, settings)
     prepare_torch(database.resources.threads)
     device = device_of(settings)
+    encode_texts(database, settings.text_model, str(device), deadline.part(ENCODING_SHARE))
     with database.read() as store:
         inputs = stages.fingerprint(store, "train", settings)
         whole = Snapshot.of(store, Vocabulary.of(store, derived=True))

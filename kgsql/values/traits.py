@@ -23,6 +23,7 @@ MOST_PATHS = 24
 MOST_NEIGHBOURS = 40  # For the mean subject, at the end of a path of two facts.
 MOST_WORDS, MOST_LETTERS = 300, 80  # Of one text.
 MOST_SPELT = 50_000  # Among more texts, words are common enough to do without letters.
+MOST_SPELT_IN_GRAPH = 10_000
 LONGEST_CODE, LONGEST_PREFIX = 16, 5
 RANGES = (4, 16, 64)  # Numbers are cut into so many quantiles.
 
@@ -63,9 +64,9 @@ def aspects_of(
 
 
 def own_aspects(knowledge: Knowledge) -> list[Aspect]:
-    """Every entity's own values."""
-    everyone = sparse.eye_array(knowledge.entities, dtype=np.float32, format="csr")
-    return [a for a in _values(knowledge, Path((), everyone), -1) if a.holders.nnz]
+    """Every entity's own values. A graph's texts are many, so fewer of them are spelt."""
+    everyone = Path((), sparse.eye_array(knowledge.entities, dtype=np.float32, format="csr"))
+    return [a for a in _values(knowledge, everyone, -1, MOST_SPELT_IN_GRAPH) if a.holders.nnz]
 
 
 def _longer(knowledge: Knowledge, path: Path) -> Iterator[Path]:
@@ -101,13 +102,15 @@ def _shared(path: tuple[str, ...], kind: Kind, held: Matrix, terms: pl.Series, h
     return Aspect(path, kind, sparse.csr_array(held[:, kept].sign()), terms.gather(kept), hops)
 
 
-def _values(knowledge: Knowledge, path: Path, relation: int) -> Iterator[Aspect]:
+def _values(
+    knowledge: Knowledge, path: Path, relation: int, most_spelt: int = MOST_SPELT
+) -> Iterator[Aspect]:
     reached = path.reach.sum(0) > 0
     hops = len(path.names)
     to_one = path.reach.nnz <= 2 * path.reach.shape[0]
     if to_one:
         named = pl.DataFrame({"text": knowledge.words}).with_row_index("entity").filter(reached)
-        yield from _text(path, path.names or ("its name",), named.drop_nulls(), hops)
+        yield from _text(path, path.names or ("its name",), named.drop_nulls(), hops, most_spelt)
     for attribute, values in knowledge.attributes.items():
         if attribute == relation and not hops:
             continue
@@ -117,14 +120,17 @@ def _values(knowledge: Knowledge, path: Path, relation: int) -> Iterator[Aspect]
         if len(numbers):
             yield _ranges(path, names, numbers, attribute in knowledge.dates)
         if to_one:
-            yield from _text(path, names, values.filter(pl.col("number").is_null()), hops)
+            texts = values.filter(pl.col("number").is_null())
+            yield from _text(path, names, texts, hops, most_spelt)
 
 
 def words_of(texts: pl.Expr) -> pl.Expr:
     return texts.str.to_lowercase().str.extract_all(WORD).list.head(MOST_WORDS)
 
 
-def _text(path: Path, names: tuple[str, ...], texts: pl.DataFrame, hops: int) -> Iterator[Aspect]:
+def _text(
+    path: Path, names: tuple[str, ...], texts: pl.DataFrame, hops: int, most_spelt: int
+) -> Iterator[Aspect]:
     if texts.is_empty():
         return
     text = pl.col("text")
@@ -143,7 +149,7 @@ def _text(path: Path, names: tuple[str, ...], texts: pl.DataFrame, hops: int) ->
             held["entity"].to_numpy(), places, (path.reach.shape[1], len(vocabulary))
         )
         yield _shared(names, kind, path.reach @ holders, vocabulary, hops)
-    if not hops and len(texts) <= MOST_SPELT:
+    if not hops and len(texts) <= most_spelt:
         yield from _letters(path.reach, names, texts)
 
 
