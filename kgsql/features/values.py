@@ -13,9 +13,9 @@ from kgsql.graph.arrays import Array, find
 from kgsql.graph.caching import remembered
 from kgsql.graph.directions import reverse
 from kgsql.graph.vocabulary import Vocabulary
-from kgsql.store.database import Store
+from kgsql.store.database import Store, read_sql
 from kgsql.values.knowledge import Knowledge
-from kgsql.values.reading import EVIDENT_VALUES, read_knowledge
+from kgsql.values.reading import read_knowledge
 
 if TYPE_CHECKING:
     from kgsql.values.learners import Regression
@@ -50,7 +50,9 @@ class ValueFeatures(Block):
     @staticmethod
     def read(store: Store, vocabulary: Vocabulary) -> Values:
         no_facts = "(FROM kgsql_store.known LIMIT 0)"
-        return Values(read_knowledge(store, vocabulary.entities, EVIDENT_VALUES, no_facts))
+        return Values(
+            read_knowledge(store, vocabulary.entities, read_sql("values/evident"), no_facts)
+        )
 
     @staticmethod
     def fit(context: Context) -> State:

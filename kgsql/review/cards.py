@@ -8,7 +8,7 @@ from typing import Any
 
 from kgsql.review import REASONS_SHOWN
 from kgsql.review.audit import suspect_reasons
-from kgsql.review.reasons import stored_reasons
+from kgsql.review.quotes import rules_and_quotes
 from kgsql.review.sentences import Phrasebook
 from kgsql.review.steps import Fact, Step
 from kgsql.store.database import Store
@@ -55,9 +55,9 @@ class Card:
 
 
 def add_reasons(store: Store, cards: Sequence[Card], most: int = REASONS_SHOWN) -> None:
-    """The rules for each inferred fact, and what speaks against each known one."""
+    """The rules and quotes for each inferred fact, and what speaks against each known one."""
     cards = [card for card in cards if not card.given_reason]
-    reasons = stored_reasons(store, [card.fact for card in cards if not card.known], most)
+    reasons = rules_and_quotes(store, [card.fact for card in cards if not card.known], most)
     reasons |= suspect_reasons(store, {c.fact: c.replacement for c in cards if c.known})
     for card in cards:
         card.reasons = as_objections(reasons[card.fact]) if card.known else reasons[card.fact]

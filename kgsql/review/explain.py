@@ -7,6 +7,7 @@ from kgsql.errors import KgsqlError
 from kgsql.logic.text import shorten
 from kgsql.review.account import account
 from kgsql.review.audit import suspect_reasons
+from kgsql.review.quotes import quotes, reads_text
 from kgsql.review.reasons import (
     Instance,
     Standing,
@@ -95,10 +96,13 @@ def _reasons(
         near_misses = search.near_misses([rule for rule in rules if rule[0] not in fired])
     sections = [] if likely else _section("Likelier answers:", _rivals(store, fact, top))
     sections += _section("Rules that conclude it:", support)
+    quoted = quotes(store, [fact])[fact][:top]
+    sections += _section("What the texts say:", quoted)
     if not support:
-        alone = " Only the embedding speaks for it." if likely else ""
+        speakers = "and the texts speak" if reads_text(store) else "speaks"
+        alone = f" Only the embedding {speakers} for it." if likely else ""
         sections.append(Step("remark", "No rule concludes it." + alone))
-        if likely:
+        if likely and not quoted:
             sections += _section(
                 "Similar entities that have such a fact:", _similar(store, fact, top)
             )
@@ -118,6 +122,7 @@ def _stated(store: Store, fact: Fact, standing: Standing, top: int) -> Step:
     verdict.children = _section("Rules that conclude it from other facts:", support) or [
         Step("remark", "No rule concludes it from other facts.")
     ]
+    verdict.children += _section("What the texts say:", quotes(store, [fact])[fact][:top])
     if verdict.kind == "false":
         return verdict
     ((suspicion, suggested_tail),) = ask(store, read_sql("review/suspicion"), [fact])

@@ -6,6 +6,7 @@ It has a closed form, so every hold-out can fit its own, and nothing needs to be
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -60,6 +61,10 @@ class End:
         parts = torch.from_numpy(self.space.vectors).split(4096)
         return torch.cat([((x - self.mean) @ self.projection).norm(dim=1) for x in parts]) + 1e-9
 
+    @cached_property
+    def sample(self) -> Tensor:
+        return self.points(_spaced(np.arange(len(self.space.vectors)), SAMPLED))
+
     def typicalities(self, entities: Array) -> Tensor:
         """How far each text is like those at this end, by linear discriminant."""
         return self.space.of(entities) @ (self.space.precision @ self.mean)
@@ -92,8 +97,7 @@ def fit_ends(space: Space, heads: Array, tails: Array) -> tuple[End, End]:
 
 def log_partitions(points: Tensor, other: End) -> Tensor:
     """How well each point suits a sample of all entities. A vague text suits many."""
-    sample = other.points(_spaced(np.arange(len(other.space.vectors)), SAMPLED))
-    return (points @ sample.T).mul_(SHARPNESS).exp_().sum(1).log()
+    return (points @ other.sample.T).mul_(SHARPNESS).exp_().sum(1).log()
 
 
 def _spaced(items: Array, most: int) -> Array:

@@ -5,7 +5,6 @@ import polars as pl
 
 from kgsql.graph.arrays import Array
 from kgsql.store.database import Store, read_sql
-from kgsql.values.reading import EVIDENT_VALUES
 
 
 def has_text(store: Store) -> bool:
@@ -16,4 +15,4 @@ def read_documents(store: Store, ids: Array) -> pl.DataFrame:
     """For each entity: its `name`, its `description`, both as one `text`, and its `digest`."""
     places = pl.DataFrame({"id": ids, "place": np.arange(len(ids), dtype=np.int32)})
     with store.using(kgsql_places=places):
-        return store.frame(read_sql("text/documents").format(values=EVIDENT_VALUES))
+        return store.frame(read_sql("text/documents").format(values=read_sql("values/evident")))

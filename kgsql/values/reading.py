@@ -8,14 +8,6 @@ import polars as pl
 from kgsql.store.database import Store, read_sql
 from kgsql.values.knowledge import Array, Knowledge
 
-# A hold-out hides facts and not values. So a literal or a number that is also the answer of a fact
-# counts only if that answer is too rare to be predicted from it.
-EVIDENT_VALUES = """(
-    FROM kgsql_store.entity_values
-    QUALIFY count(*) OVER (PARTITION BY attribute, text) < 3
-        OR attribute NOT IN (SELECT relation FROM kgsql_store.known)
-)"""
-
 
 def read_knowledge(store: Store, ids: Array, values: str, facts: str) -> Knowledge:
     """`values` and `facts` can follow FROM. Each of the `ids` is numbered by its place."""

@@ -22,7 +22,7 @@ names AS (
 parts AS (
     SELECT
         place, left(coalesce(replace(any_value(name), '_', ' '), ''), 200) AS name,
-        left(array_to_string(list(text ORDER BY attribute, text), '; '), 2000) AS description
+        left(coalesce(string_agg(text, '; ' ORDER BY attribute, text), ''), 2000) AS description
     FROM names
     LEFT JOIN texts ON texts.id = names.id AND text IS DISTINCT FROM name
     GROUP BY place
