@@ -3,8 +3,10 @@
 import hashlib
 from collections.abc import Iterator
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from kgsql.features.block import Context, Pairs, Questions, State, from_both_ends
@@ -14,18 +16,18 @@ from kgsql.graph.caching import remembered
 from kgsql.graph.directions import direct, is_backward, relation_of, reverse
 from kgsql.text.correlation import SHARPNESS, End, Space, fit_ends, log_partitions
 from kgsql.text.words import unit_rows
-from kgsql.values.knowledge import incidence
+from kgsql.values.knowledge import incidence, scale_rows
 from kgsql.values.products import row_products
 
 KNOWN_ANSWERS_AVERAGED = 16
-QUESTIONS_AT_ONCE = 256
+COMMON_ANSWERS, QUESTIONS_AT_ONCE = 512, 256
 
 
 class StyleFeatures(TextBlock):
     """How well two texts go together, as the relation's known facts have it."""
 
     name = "style"
-    used_columns: tuple[str, ...] = ("fit", *from_both_ends(("log_share", "typicality")))
+    used_columns: ClassVar[tuple[str, ...]] = ("fit", *from_both_ends(("log_share", "typicality")))
 
     def __init__(self, context: Context, state: State) -> None:
         super().__init__(context, state)
@@ -78,6 +80,7 @@ class SentenceFeatures(StyleFeatures):
     def __init__(self, context: Context, state: State) -> None:
         super().__init__(context, state)
         self._pooled = remembered(self._points_of_pool, 4)
+        self._common = remembered(self._find_common, 32)
         self._lengths = remembered(self._measure, self.cached_relations(self.graph.entities))
 
     @cached_property
@@ -86,20 +89,20 @@ class SentenceFeatures(StyleFeatures):
         return self.texts.corpus.sentences(model)
 
     def suggest(self, questions: Questions) -> Iterator[tuple[Array, Array]]:
-        directed, count = questions.directed, 1 + questions.count // 2
+        """Those whose texts fit, and those that similar texts have, which need no text."""
+        directed, count = questions.directed, questions.count
         asking, answering = self.ends(directed)
         pool = self.context.statistics.pool(directed)
+        common, centres = self._common(directed)
         for rows in in_slices(np.arange(len(questions.entities)), QUESTIONS_AT_ONCE):
-            points = asking.points(questions.entities[rows])
+            asked = questions.entities[rows]
+            points = asking.points(asked)
             if questions.thorough:
                 scores = answering.products(points).div_(self._lengths(directed))
+                yield _best(scores, 1 + count // 2, rows, np.arange(self.graph.entities))
             else:
-                scores = points @ self._pooled(directed).T
-            best = scores.topk(min(count, scores.shape[1]), sorted=False).indices.numpy()
-            yield (
-                np.repeat(rows, best.shape[1]),
-                (best if questions.thorough else pool[best]).ravel(),
-            )
+                yield _best(points @ self._pooled(directed).T, 1 + count // 2, rows, pool)
+            yield _best(self.space.of(asked) @ centres.T, 1 + count // 12, rows, common)
 
     def describe(self, pairs: Pairs) -> list[Array]:
         vectors, near, asked, answers = (
@@ -120,14 +123,24 @@ class SentenceFeatures(StyleFeatures):
 
     def _likeness_to_known(self, directed: int, entities: Array, answers: Array) -> Array:
         """Each answer's mean cosine with the known answers to its question."""
-        graph, vectors = self.graph, self.space.vectors
         distinct, places = np.unique(entities, return_inverse=True)
-        starts, sizes = graph.answer_ranges(distinct, directed)
+        return row_products(self._centres(directed, distinct), places, self.space.vectors, answers)
+
+    def _centres(self, directed: int, entities: Array) -> Array:
+        """The mean vector of the known answers to each question."""
+        graph = self.graph
+        starts, sizes = graph.answer_ranges(entities, directed)
         taken = sizes.clip(max=KNOWN_ANSWERS_AVERAGED)
         nth, owners = expand(np.zeros_like(taken), taken)
         known = graph.edges.targets[starts[owners] + nth * sizes[owners] // taken[owners]]
-        sums = incidence(owners, known, (len(distinct), graph.entities)) @ vectors
-        return row_products(sums, places, vectors, answers) / taken.clip(1)[places]
+        weights = incidence(owners, known, (len(entities), graph.entities))
+        return scale_rows(weights, 1 / taken.clip(1)) @ self.space.vectors
+
+    def _find_common(self, directed: int) -> tuple[Array, Tensor]:
+        """The commonest answers, and the direction of each one's subjects."""
+        answers, sizes = self.graph.subjects(reverse(directed))
+        common = answers[np.argsort(-sizes, kind="stable")[:COMMON_ANSWERS]]
+        return common, torch.from_numpy(unit_rows(self._centres(reverse(directed), common)))
 
     @cached_property
     def _near(self) -> Array:
@@ -139,6 +152,11 @@ class SentenceFeatures(StyleFeatures):
 
     def _measure(self, directed: int) -> Tensor:
         return self.ends(directed)[1].lengths()
+
+
+def _best(scores: Tensor, count: int, rows: Array, answers: Array) -> tuple[Array, Array]:
+    best = scores.topk(min(count, len(answers)), sorted=False).indices.numpy()
+    return np.repeat(rows, best.shape[1]), answers[best.ravel()]
 
 
 def _mark_of(model: str) -> Array:

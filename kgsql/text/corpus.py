@@ -73,5 +73,5 @@ class Corpus:
                 holders = (self.word_holders * stored).tocsr()
                 alike = best_products(self.words[missing], holders, STAND_INS, MOST_HOLDERS)
                 vectors[missing] = unit_rows(alike @ vectors)
-            self._sentences[model] = Space(vectors, vectors.any(1))
+            self._sentences[model] = Space(vectors, np.count_nonzero(vectors, axis=1) > 0)
         return self._sentences[model]

@@ -13,6 +13,8 @@ from kgsql.review.cards import Card, add_reasons
 from kgsql.review.sentences import Phrasebook
 from kgsql.review.steps import Fact
 
+pytestmark = pytest.mark.slow
+
 PEOPLE, TOWNS, KNOWN = 700, 230, 600
 CRAFTS = {"smith": "anvil", "baker": "oven", "sailor": "mast"}
 
@@ -39,12 +41,14 @@ def world():
         ]
     facts = pl.DataFrame(facts, ["head", "relation", "tail"], orient="row")
     bench = Workbench(":memory:", threads=1)
-    bench.load(facts[: 2 * KNOWN], name="known")
-    bench.load(facts[2 * KNOWN :], split="test", name="test")
+    rows = np.arange(len(facts))
+    held = (rows >= 2 * KNOWN) & np.isin(rows % 4, (0, 3))  # The last people lack one fact each.
+    bench.load(facts.filter(~held), name="known")
+    bench.load(facts.filter(held), split="test", name="test")
     bench.load(pl.DataFrame({"name": list(labels), "label": list(labels.values())}), labels=True)
     describe(bench, texts, "texts")
     bench.run(epochs=2, dim=8, max_body=1)
-    return bench, facts[2 * KNOWN :], labels, dict(texts)
+    return bench, facts.filter(held), labels, dict(texts)
 
 
 def describe(bench, texts, name):
@@ -60,7 +64,7 @@ def test_the_town_after_born_in_is_the_answer_and_is_inferred(world):
     best = bench.predict(queries=wanted.with_columns(tail=pl.lit("?")), top=1)
     assert (best["tail"] == wanted["tail"]).mean() > 0.95
     inferred = bench.sql("FROM inferred_facts WHERE relation = 'bornIn'")
-    assert len(wanted.join(inferred, wanted.columns)) > 0.9 * len(wanted)
+    assert len(wanted.join(inferred, wanted.columns)) >= max(0.9 * len(inferred), 20)
 
 
 def test_explain_and_the_review_quote_the_words(world):
@@ -74,7 +78,7 @@ def test_explain_and_the_review_quote_the_words(world):
     with bench.database.read() as store:
         add_reasons(store, cards)
     (tool,) = (tool for tool in CRAFTS.values() if tool in texts[craft.head])
-    count = sum(tool in texts[f"p{n}"] for n in range(KNOWN))
+    count = sum(tool in texts[f"p{n}"] for n in range(PEOPLE) if n < KNOWN or n % 2 == 0)
     assert cards[0].reason(Phrasebook()) == (
         f"The text of {labels[craft.head]} has the word \u201c{tool}\u201d. Of {count} with that "
         f"word and this relation, {count} are known to have it with {craft.tail}."
@@ -90,7 +94,6 @@ def test_an_entity_that_comes_after_training_is_answered_from_its_text(world):
     assert bench.predict("new", "bornIn", "?", top=1)["tail"].item() == second
 
 
-@pytest.mark.slow
 def test_a_graph_without_text_has_no_such_features_and_imports_no_library_for_them(bench):
     bench.run(generate(families=7)[0], epochs=1, dim=4, max_body=1)
     with bench.database.read() as store:

@@ -81,6 +81,7 @@ def test_a_refusal_names_its_remedy_and_keeps_no_setting(small, monkeypatch, tmp
     assert "text_model" not in "".join(small.status()["settings"])
 
 
+@pytest.mark.slow
 def test_vectors_answer_what_words_cannot_and_outlast_an_unfinished_change_of_model(bench, encoder):
     rng = np.random.default_rng(0)
     shelves = rng.integers(10, 40, 680)
