@@ -96,13 +96,12 @@ def _reasons(
         near_misses = search.near_misses([rule for rule in rules if rule[0] not in fired])
     sections = [] if likely else _section("Likelier answers:", _rivals(store, fact, top))
     sections += _section("Rules that conclude it:", support)
-    quoted = quotes(store, [fact])[fact][:top]
-    sections += _section("What the texts say:", quoted)
+    sections += _quoted(store, fact, top)
     if not support:
         speakers = "and the texts speak" if reads_text(store) else "speaks"
         alone = f" Only the embedding {speakers} for it." if likely else ""
         sections.append(Step("remark", "No rule concludes it." + alone))
-        if likely and not quoted:
+        if likely:
             sections += _section(
                 "Similar entities that have such a fact:", _similar(store, fact, top)
             )
@@ -122,7 +121,7 @@ def _stated(store: Store, fact: Fact, standing: Standing, top: int) -> Step:
     verdict.children = _section("Rules that conclude it from other facts:", support) or [
         Step("remark", "No rule concludes it from other facts.")
     ]
-    verdict.children += _section("What the texts say:", quotes(store, [fact])[fact][:top])
+    verdict.children += _quoted(store, fact, top)
     if verdict.kind == "false":
         return verdict
     ((suspicion, suggested_tail),) = ask(store, read_sql("review/suspicion"), [fact])
@@ -138,6 +137,10 @@ def _stated(store: Store, fact: Fact, standing: Standing, top: int) -> Step:
             step.children = instance_trees(store, rival.support(rival.concluding_rules())[:1])
     verdict.children += _section("Against it:", against)
     return verdict
+
+
+def _quoted(store: Store, fact: Fact, top: int) -> list[Step]:
+    return _section("What the texts say:", quotes(store, [fact])[fact][:top])
 
 
 def _rivals(store: Store, fact: Fact, top: int) -> list[Step]:

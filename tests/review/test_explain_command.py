@@ -79,7 +79,7 @@ def test_without_evidence_similar_entities_with_such_a_fact_are_shown(editable):
         "SELECT head, tail FROM inferred_facts WHERE relation = 'livesIn' ORDER BY probability DESC"
     ).row(0)
     explanation = editable.explain(head, "lives in", tail)
-    assert "Only the embedding speaks" in str(explanation)
+    assert "Only the embedding and the texts speak" in str(explanation)
     alike = explanation.to_frame().filter(kind="known").select("head", "relation", "tail")
     assert alike.height == 3
     assert all((h == head) != (t == tail) and r == "livesIn" for h, r, t in alike.rows())
