@@ -34,7 +34,7 @@ class Hyperparameters:
         density = max(facts / entities, 2)
         width, negatives = _sizes(settings, facts, entities, density)
         effort = PAPER_EFFORT if settings.paper else 1
-        work = min(WORK, WORK_FOR_A_FACT * facts) * effort
+        work = min(WORK, WORK_FOR_A_FACT * facts * effort)
         # The epochs are those of the default size, so a larger model takes longer to learn as much.
         epochs = work / _epoch_work(facts, density, width, negatives)
         return Hyperparameters(

@@ -54,7 +54,7 @@ class Team:
         distributed.broadcast(length, 0)
         content = torch.empty(int(length), dtype=torch.uint8)
         distributed.broadcast(content, 0)
-        return torch.load(io.BytesIO(content.numpy()), "cpu", weights_only=True)
+        return torch.load(io.BytesIO(content.numpy().data), "cpu", weights_only=True)
 
     @_exchange()
     def sum(self, tensors: list[Tensor]) -> list[Tensor]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -19,6 +20,8 @@ from kgsql.learning.models import MODELS
 from kgsql.learning.training import new_model
 from kgsql.settings import Settings
 
+PROGRAM = Path(sys.executable).with_name("kgsql")
+LOOPBACK = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--no-python"]
 TORCHRUN += [
     "--rdzv-backend",
@@ -59,10 +62,8 @@ def test_the_parts_of_a_batch_add_up_to_it_even_if_some_are_empty(name, parts):
 
 
 def torchrun(*arguments):
-    program = Path(sys.executable).with_name("kgsql")
-    command = [*TORCHRUN, program, *map(str, arguments), "--threads", "1"]
-    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
-    return subprocess.run(command, env=loopback, capture_output=True, text=True, timeout=600)
+    command = [*TORCHRUN, PROGRAM, *map(str, arguments), "--threads", "1"]
+    return subprocess.run(command, env=LOOPBACK, capture_output=True, text=True, timeout=600)
 
 
 @pytest.mark.slow
@@ -95,3 +96,21 @@ def test_the_leaders_error_ends_every_process_and_is_said_once(bench):
     assert result.returncode == 1
     assert result.stderr.count("holds no known fact") == 1
     assert "lost one of its processes" not in result.stderr
+
+
+@pytest.mark.slow
+def test_the_leader_says_that_it_has_lost_a_process(bench):
+    """Without `torchrun`, which would end the leader before it could."""
+    bench.load(pl.DataFrame({"head": ["a", "b"], "relation": ["r", "r"], "tail": ["b", "c"]}))
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    group = LOOPBACK | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port, "WORLD_SIZE": "2"}
+    group |= {"TORCHELASTIC_RUN_ID": "test", "LOCAL_RANK": "0"}
+    dies = "import torch.distributed as d; d.init_process_group('gloo'); d.destroy_process_group()"
+    with subprocess.Popen([sys.executable, "-c", dies], env=group | {"RANK": "1"}):
+        leader = subprocess.run(
+            [PROGRAM, "train", "--db", bench.database.path],
+            env=group | {"RANK": "0"}, capture_output=True, text=True, timeout=300,
+        )  # fmt: skip
+    assert "Training lost one of its processes" in leader.stderr
+    assert "Traceback" not in leader.stderr
