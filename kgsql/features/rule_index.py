@@ -102,6 +102,13 @@ class Conclusions(NamedTuple):
     values: Array  # (conclusions, 4): strength, confidence, sum of weights, and instances.
 
 
+_NONE = np.zeros(0, np.int32)
+_NO_PATHS = PathRules(Trie.of([], []), _NONE, np.zeros((0, 3), np.float32))
+_NO_CONSTANTS = ConstantRules(
+    _NONE.astype(np.int64), _NONE, _NONE, np.zeros((0, 2), np.float32), _NONE.astype(np.intp), _NONE
+)
+
+
 class RuleIndex:
     def __init__(self, graph: Graph, rules: pl.DataFrame, conclusions: pl.DataFrame) -> None:
         self.graph, self.rules = graph, rules
@@ -144,6 +151,8 @@ class RuleIndex:
         return batches
 
     def _paths(self, directed: int) -> PathRules:
+        if not self._by_shape[relation_of(directed)]:
+            return _NO_PATHS
         paths, batches = [], [self._rules.clear()]
         for shape, rules in self._by_shape[relation_of(directed)]:
             if path := Shape.parse(shape).as_path():
@@ -161,6 +170,8 @@ class RuleIndex:
         )
 
     def _constants(self, directed: int) -> ConstantRules:
+        if not self._by_shape[relation_of(directed)]:
+            return _NO_CONSTANTS
         vocabulary = self.graph.vocabulary
         columns = ("premise", "answer", "rule_id", "pca", "confidence")
         batches = [pl.DataFrame(schema=dict.fromkeys(columns, pl.Int32))]

@@ -35,7 +35,7 @@ from kgsql.scoring.logic import Weight
 from kgsql.scoring.network import Network
 from kgsql.settings import Settings
 
-FEWEST_FACTS = 8
+FEWEST_FACTS = 8  # Of a relation, to tell what is usual for it.
 EXAMPLES, MOST_COPIES = 40_000, 4  # For the network to learn from, and corruptions of each fact.
 LEAST_SUPPORT = 10  # Below this, one fact would lend its own rule too much of its confidence.
 PASSES = 600_000  # Examples that the network trains on, over all its epochs.
@@ -63,8 +63,15 @@ class Audit:
         """`SUSPICIONS` for the pending facts, as far as the deadline allows."""
         graph = self.context.graph
         self.random = np.random.default_rng(self.settings.seed)
+        telling = (graph.relation_sizes >= FEWEST_FACTS)[graph.facts["relation_row"]]
+        untold = graph.facts.filter(pending & ~telling).select(*ROWS, suspicion=WRONG_SHARES[0])
+        judged = self._judge(pending & telling, wanted & telling, deadline)
+        return pl.concat([judged, untold], how="diagonal")
+
+    def _judge(self, pending: Array, wanted: Array, deadline: Deadline) -> pl.DataFrame:
+        graph = self.context.graph
         self.folds = folds = self._deal(pending)
-        needed = np.unique(folds[pending & (len(pending) >= FEWEST_FACTS)]).tolist()
+        needed = np.unique(folds[pending]).tolist()
         extractors: dict[int, FeatureExtractor] = {}
         examples: list[tuple[Tensor, ...]] = []
         for fold in needed:

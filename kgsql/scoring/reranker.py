@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -49,9 +48,10 @@ class Reranker:
 
     def shares(self, candidates: Candidates) -> Array:
         """The chance of each candidate, if exactly one of its question's is right."""
-        scores = pl.DataFrame({"question": candidates.pairs.entities, "s": self.scores(candidates)})
-        powers = (pl.col("s") - pl.col("s").max()).cast(pl.Float64).exp()
-        return scores.select((powers / powers.sum()).over("question")).to_series().to_numpy()
+        scores = self.scores(candidates).astype(np.float64)
+        _, firsts, questions = np.unique(candidates.pairs.entities, True, True)
+        powers = np.exp(scores - np.maximum.reduceat(scores, firsts)[questions])
+        return powers / np.bincount(questions, powers)[questions]
 
 
 def mixture(truths: Any, rule_scores: Any, eta: float) -> Any:
@@ -73,18 +73,16 @@ def with_standing(candidates: Candidates, auxiliary: bool = False) -> Tensor:
 
     `auxiliary` marks questions that may differ from the user's, so that the network can tell.
     """
-    scores = {
-        "question": candidates.pairs.entities,
-        "embedding": candidates["embedding.asked_logit"].contiguous().numpy(),
-        "rules": np.log(candidates.rules.scores(stored=False) + 1e-3),
-    }
-    each = pl.col("embedding", "rules")
-    standing = pl.DataFrame(scores).select(
-        (each - each.max().over("question")).name.suffix("_gap"),
-        each.rank(descending=True).over("question").log(),
-        auxiliary=auxiliary,
-    )
-    return torch.cat([candidates.features, standing.cast(pl.Float32).to_torch()], 1)
+    _, firsts, questions = np.unique(candidates.pairs.entities, True, True)
+    gaps, ranks = [], []
+    embedding = candidates["embedding.asked_logit"].numpy()
+    for scores in (embedding, np.log(candidates.rules.scores(stored=False) + 1e-3)):
+        gaps.append(scores - np.maximum.reduceat(scores, firsts)[questions])
+        keys = questions * 1e3 - gaps[-1].clip(min=-999)  # By question, and then the best first.
+        above, through = (np.sort(keys).searchsorted(keys, side) for side in ("left", "right"))
+        ranks.append(np.log((above + through + 1) / 2 - firsts[questions]))
+    standing = np.stack([*gaps, *ranks, np.full(len(questions), auxiliary)], 1, dtype=np.float32)
+    return torch.cat([candidates.features, torch.from_numpy(standing)], 1)
 
 
 @dataclass(frozen=True)
