@@ -15,7 +15,6 @@ import numpy as np
 import polars as pl
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from kgsql.features.block import Context
 from kgsql.features.embedding import EmbeddingFeatures
@@ -32,7 +31,7 @@ from kgsql.scoring.candidates import CANDIDATES_AT_ONCE
 from kgsql.scoring.field import sigmoid
 from kgsql.scoring.limits import kinds_against
 from kgsql.scoring.logic import Weight
-from kgsql.scoring.network import Network
+from kgsql.scoring.network import Labelled, Network
 from kgsql.settings import Settings
 
 FEWEST_FACTS = 8  # Of a relation, to tell what is usual for it.
@@ -151,19 +150,11 @@ class Audit:
         features, directions, labels = map(torch.cat, zip(*examples, strict=True))
         imbalance = math.log((int(labels.sum()) + 1) / (int((1 - labels).sum()) + 1))
         self.network = network = Network.standardised(features, graph.directed_relations)
-        inputs = network.inputs(features)
-
-        def outputs(chosen: Tensor) -> Tensor:
-            return network.of_inputs(inputs[chosen, None], directions[chosen])[:, 0]
-
-        def losses(chosen: Tensor) -> Tensor:
-            logits = outputs(chosen) + imbalance
-            return functional.softplus(logits) - logits * labels[chosen, None]
-
+        weights = torch.ones(len(labels))
+        labelled = Labelled(features, directions, labels, imbalance * weights, weights)
         count = len(features)
         batch, epochs = min(512, count // 12 + 1), round(np.clip(PASSES / count, 10, 20))
-        members = network.fit(count, losses, batch, epochs, self.settings.seed, deadline)
-        unseen = network.unseen(outputs, members).numpy()
+        unseen = network.fit_logistic(labelled, batch, epochs, self.settings.seed, deadline).numpy()
         return unseen[labels == 0], unseen[labels == 1]
 
     def _logits(self, extractor: FeatureExtractor, facts: pl.DataFrame) -> pl.DataFrame:

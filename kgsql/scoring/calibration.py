@@ -20,7 +20,7 @@ from kgsql.graph.directions import relation_of
 from kgsql.graph.graph import Graph
 from kgsql.progress import Deadline
 from kgsql.scoring.candidates import screen
-from kgsql.scoring.network import Network
+from kgsql.scoring.network import Labelled, Network
 from kgsql.scoring.sampling import Examples, HeldOutFacts, budgets, question_rates
 
 FEWEST_FACTS = 20  # A relation with fewer is not calibrated.
@@ -194,31 +194,18 @@ def fit_calibrator(
     )
     labels = np.concatenate([part.held_out for part in sample])
     chances = np.concatenate([part.chances for part in sample])
-    targets, offsets, weights = (
-        torch.tensor(x, dtype=torch.float32)[:, None]
-        for x in (labels, *corrections(labels, chances))
-    )
+    offsets, weights = corrections(labels, chances)
+    columns = map(torch.from_numpy, (labels, offsets + USUAL_LOG_ODDS, weights))
+    examples = Labelled(features, directed, *columns)
     count, relations = len(features), held_out.graph.directed_relations
     standard = features[:: count // 50_000 + 1]
     batch, epochs = min(1024, count // 16 + 1), min(16, 5 + 700_000 // count)
-
-    def fit(network: Network, epochs: int, deadline: Deadline) -> Tensor:
-        inputs = network.inputs(features)
-
-        def outputs(chosen: Tensor) -> Tensor:
-            return network.of_inputs(inputs[chosen, None], directed[chosen])[:, 0]
-
-        def losses(chosen: Tensor) -> Tensor:
-            logits = outputs(chosen) + USUAL_LOG_ODDS + offsets[chosen]
-            return (functional.softplus(logits) - logits * targets[chosen]) * weights[chosen]
-
-        return network.unseen(outputs, network.fit(count, losses, batch, epochs, seed, deadline))
-
     network, inductive = (
         Network.standardised(standard, relations, x) for x in (None, transductive)
     )
-    bins = bins_of(_log_ratios(fit(network, epochs, deadline.part(0.7)), held_out.own))
-    fit(inductive, epochs // 2, deadline)
+    unseen = network.fit_logistic(examples, batch, epochs, seed, deadline.part(0.7))
+    bins = bins_of(_log_ratios(unseen, held_out.own))
+    inductive.fit_logistic(examples, batch, epochs // 2, seed, deadline)
     proposed = np.concatenate([part.proposed for part in sample])
     stands_for = np.where(labels, not held_out.own, 1 / chances)
     counts = np.zeros((3, len(frequencies), len(LOG_RATIOS)), np.float32)

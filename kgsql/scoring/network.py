@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -9,11 +10,20 @@ from torch.optim.adam import adam
 
 from kgsql.progress import Deadline
 
-MEMBERS, HIDDEN = 4, 32
+MEMBERS, HIDDEN = 4, 16
 RATE = 0.01
 RELATION_PENALTY = 100.0  # Shrinks each relation's own weights, as so many examples would.
 SHARED_PENALTY = 3.0
 OUTLIER = 6.0  # Standard deviations.
+GROUP = 16
+
+
+class Labelled(NamedTuple):
+    features: Tensor
+    directed: Tensor
+    labels: Tensor
+    offsets: Tensor  # Added to each logit in training.
+    weights: Tensor
 
 
 class Network(nn.Module):
@@ -22,21 +32,21 @@ class Network(nn.Module):
     centres: Tensor
     spreads: Tensor
 
-    def __init__(self, features: int, directed_relations: int) -> None:
+    def __init__(self, features: int, directed_relations: int, hidden: int) -> None:
         super().__init__()
         self.register_buffer("centres", torch.zeros(features))
         self.register_buffer("spreads", torch.ones(features))
-        self.hidden = nn.Parameter(torch.zeros(MEMBERS, HIDDEN, features + 1))
-        self.output = nn.Parameter(torch.zeros(MEMBERS, HIDDEN, 1))
+        self.hidden = nn.Parameter(torch.zeros(MEMBERS, hidden, features + 1))
+        self.output = nn.Parameter(torch.zeros(MEMBERS, hidden, 1))
         self.linear = nn.Parameter(torch.zeros(MEMBERS, 1, features + 1))
         self.offsets = nn.Parameter(torch.zeros(directed_relations, MEMBERS, features + 1))
 
     @staticmethod
     def standardised(
-        sample: Tensor, directed_relations: int, ignored: Tensor | None = None
+        sample: Tensor, directed_relations: int, ignored: Tensor | None = None, hidden: int = HIDDEN
     ) -> "Network":
         """`sample` is (rows, features). The network never sees the `ignored` ones."""
-        network = Network(sample.shape[1], directed_relations)
+        network = Network(sample.shape[1], directed_relations, hidden)
         network.centres.copy_(sample.mean(0))
         network.spreads.copy_(sample.std(0).nan_to_num(1).clamp(min=0.05))
         if ignored is not None:
@@ -45,7 +55,7 @@ class Network(nn.Module):
 
     @staticmethod
     def of(state: Mapping[str, Tensor]) -> "Network":
-        network = Network(len(state["centres"]), len(state["offsets"]))
+        network = Network(len(state["centres"]), len(state["offsets"]), state["hidden"].shape[1])
         network.load_state_dict(state)
         return network
 
@@ -85,7 +95,7 @@ class Network(nn.Module):
         """
         random = torch.Generator().manual_seed(seed)
         self.hidden.data.normal_(std=0.3 / math.sqrt(len(self.centres)), generator=random)
-        self.output.data.normal_(std=0.3 / math.sqrt(HIDDEN), generator=random)
+        self.output.data.normal_(std=0.3 / math.sqrt(self.hidden.shape[1]), generator=random)
         folds = torch.randperm(examples, generator=random) % MEMBERS
         unseen = folds[:, None] == torch.arange(MEMBERS)
         step = self._adam(min(batch / examples, 1))
@@ -106,12 +116,27 @@ class Network(nn.Module):
             weights.copy_(kept)
         return folds
 
-    @staticmethod
-    @torch.no_grad()
-    def unseen(outputs: Callable[[Tensor], Tensor], members: Tensor) -> Tensor:
-        """Each example's output from the member that `fit` kept it from."""
-        every = torch.cat([outputs(part) for part in torch.arange(len(members)).split(4096)])
-        return every.gather(1, members[:, None])[:, 0]
+    def fit_logistic(
+        self, examples: Labelled, batch: int, epochs: int, seed: int, deadline: Deadline
+    ) -> Tensor:
+        """Returns each example's output from the member that never saw it."""
+        rows = _in_groups(examples.directed, min(GROUP, batch // GROUP + 1), seed)
+        inputs, directed = self.inputs(examples.features[rows]), examples.directed[rows[:, 0]]
+        labels, offsets, weights = (column[rows, None].float() for column in examples[2:])
+        weights = weights * (rows >= 0)[..., None]
+
+        def losses(chosen: Tensor) -> Tensor:
+            logits = self.of_inputs(inputs[chosen], directed[chosen]) + offsets[chosen]
+            each = nn.functional.softplus(logits) - logits * labels[chosen]
+            return (each * weights[chosen]).sum(1)
+
+        members = self.fit(len(rows), losses, batch // rows.shape[1] + 1, epochs, seed, deadline)
+        unseen = torch.zeros(len(examples.labels) + 1)  # The last takes the padding.
+        with torch.no_grad():
+            for part in torch.arange(len(rows)).split(256):
+                outputs = self.of_inputs(inputs[part], directed[part])
+                unseen[rows[part]] = outputs[torch.arange(len(part)), :, members[part]]
+        return unseen[:-1]
 
     def _by_member(self) -> list[Tensor]:
         shared = (self.hidden, self.output, self.linear)
@@ -138,3 +163,15 @@ class Network(nn.Module):
             )  # fmt: skip
 
         return step
+
+
+def _in_groups(directed: Tensor, size: int, seed: int) -> Tensor:
+    """(groups, size): random examples that share their relation's offsets, padded with -1."""
+    counts = directed.bincount()
+    size = min(size, len(directed) // int((counts > 0).sum()) // 2 + 1)  # Or most is padding.
+    order = torch.randperm(len(directed), generator=torch.Generator().manual_seed(seed))
+    order = order[directed[order].argsort(stable=True)]
+    padding = -counts % size
+    rows = torch.full((len(order) + int(padding.sum()),), -1)
+    rows[torch.arange(len(order)) + (padding.cumsum(0) - padding)[directed[order]]] = order
+    return rows.view(-1, size)

@@ -12,7 +12,7 @@ from kgsql.features.extractor import Candidates, FeatureExtractor
 from kgsql.graph.arrays import Array
 from kgsql.progress import Deadline
 from kgsql.rules.weights import STEEPNESS
-from kgsql.scoring.network import Network
+from kgsql.scoring.network import HIDDEN, Network
 
 DEFAULT_ETA = 0.9  # With nothing held out, the rules speak and the embedding breaks ties.
 FEWEST_QUESTIONS = 20
@@ -133,7 +133,8 @@ def fit_reranker(
     sample = lists.values[some][(lists.right | lists.wrong)[some]].float()
     relations = extractor.graph.directed_relations
     ignored = torch.cat([extractor.transductive, _STANDING_IN_EMBEDDING])
-    network, inductive = (Network.standardised(sample, relations, x) for x in (None, ignored))
+    network = Network.standardised(sample, relations, hidden=2 * HIDDEN)
+    inductive = Network.standardised(sample, relations, ignored)
     order = torch.randperm(len(lists.right), generator=torch.Generator().manual_seed(seed))
     _fit_on_rivals(network, lists, order, seed, deadline.part(0.7))
     _fit_on_rivals(inductive, lists, order[:INDUCTIVE_QUESTIONS], seed, deadline)

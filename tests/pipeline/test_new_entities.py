@@ -1,4 +1,4 @@
-"""Facts that are loaded after training count at once, and `refresh` spares what they leave alone."""
+"""Facts loaded after training count at once, and `refresh` spares what they leave alone."""
 
 import polars as pl
 import pytest
