@@ -1,8 +1,9 @@
-"""A full run, `refresh` after 1% of the facts has changed, and training afresh on those facts.
+"""A full run, `refresh` after 1% of the facts has changed, and two fresh runs on those facts.
 
     python benchmarks/refresh.py FOLDER
 
 Half of the change removes true facts and half adds wrong ones, so the MRR can only lose by it.
+`overlap` is the Jaccard index of the facts above 0.9 with those of the first fresh run.
 """
 
 from pathlib import Path
@@ -12,6 +13,7 @@ import polars as pl
 from harness import FOLDER, command, held_out_figures, read_split, show, workbench
 
 AS_TSV = {"separator": "\t", "include_header": False, "quote_style": "never"}
+SURE = "SELECT head, relation, tail FROM inferred_facts WHERE probability > 0.9"
 
 
 @click.command()
@@ -22,16 +24,29 @@ def main(folder, keep):
     half = len(train) // 200
     wrong = train[:half].with_columns(pl.col("tail").shuffle(0).over("relation"))
     changed = pl.concat([train[half:], wrong])
+    rows, sure = [], []
     with workbench(keep) as bench:
         source = bench.database.path.with_name("train.tsv")
         for path in sorted(folder.glob("[tv][ea]*.tsv*")):
             split = path.name.split(".")[0].removesuffix("_negatives")
             bench.load(path, split=split, false="negatives" in path.name)
-        for facts, job in ((train, ["run", source]), (changed, ["refresh"])):
-            facts.write_csv(source, **AS_TSV)
-            show([{"job": job[0]} | command(bench, *job)._asdict() | held_out_figures(bench)])
-        show([{"job": "refresh with no change"} | command(bench, "refresh")._asdict()])
-        show([{"job": "train"} | command(bench, "train")._asdict() | held_out_figures(bench)])
+        jobs = {
+            "run": (train, "run", source),
+            "refresh": (changed, "refresh"),
+            "refresh with no change": (None, "refresh"),
+            "fresh run": (None, "run", "--seed", 1),
+            "fresh run, another seed": (None, "run", "--seed", 2),
+        }
+        for name, (facts, *job) in jobs.items():
+            if facts is not None:
+                facts.write_csv(source, **AS_TSV)
+            if name == "fresh run":
+                bench.mine()
+            cost = command(bench, *job)._asdict()
+            sure.append(set(bench.sql(SURE).rows()))
+            rows.append({"job": name, "mrr": held_out_figures(bench)["joint_mrr"]} | cost)
+    overlaps = [len(each & sure[3]) / len(each | sure[3]) for each in sure]
+    show(pl.DataFrame(rows).with_columns(overlap=pl.Series(overlaps)))
 
 
 if __name__ == "__main__":

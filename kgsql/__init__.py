@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 # In a checkout, `kgsql.cli` and `kgsql.sql` live beside this folder.
 __path__ = pkgutil.extend_path(__path__, __name__)
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["KgsqlError", "Workbench"]
 
 # PyTorch's threads otherwise spin so long for each other that a busy machine slows them tenfold.

@@ -109,7 +109,7 @@ def test_the_manuals_block_is_trained_stored_and_used(bench, monkeypatch):
         bench.run(generate(families=7)[0], epochs=1, dim=4, max_body=1)
         stored = extractor_of(bench)
         assert stored.names[0] == "popularity.log_neighbour_degree"
-        state = stored.states["popularity"]["means"]
-        assert state == pytest.approx(defined["PopularityFeatures"].fit(stored.context)["means"])
+        state = stored.states["popularity"]["usual"]
+        assert state == pytest.approx(defined["PopularityFeatures"].fit(stored.context)["usual"])
     with pytest.raises(KgsqlError, match="other features"):
         bench.predict("Lyon", "locatedIn", "?")
