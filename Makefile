@@ -5,6 +5,8 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 # Two workers with one thread each.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
 DATA ?= ../shared
+# What `make bench` compares with: a commit, a checkout, or nothing.
+RELEASE ?= 979414d
 # `make demo TORCH=cpu` takes PyTorch from its own index, without CUDA.
 CPU_TORCH := https://download.pytorch.org/whl/cpu
 NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
@@ -29,7 +31,11 @@ test-all: $(VENV)/.installed-all
 
 bench: $(VENV)/.installed
 	$(INSTALL) --editable '.[bench]'
-	$(BIN)/python benchmarks/commands.py $(DATA)/data/umls $(DATA)/data/codex-m
+	$(BIN)/python benchmarks/commands.py $(DATA)/data/umls $(DATA)/data/codex-m \
+		--table $(DATA)/data/tables/airports.csv --column city --release '$(RELEASE)'
+	$(BIN)/python benchmarks/commands.py $(DATA)/data/codex-s $(DATA)/data/wn18rr \
+		--only run --only 'predict --queries' --through cli --release '$(RELEASE)'
+	$(BIN)/python benchmarks/serving.py
 	$(BIN)/python benchmarks/grounding.py $(DATA)/data/codex-s/train.tsv $(DATA)/reference/codex-s-wide.rules
 	$(BIN)/python benchmarks/grounding.py $(DATA)/data/codex-m/train.tsv $(DATA)/reference/codex-m.rules
 	$(BIN)/python benchmarks/mining.py $(DATA)/data/codex-m/train.tsv --amie-seconds 15.4 --amie-gb 1.8

@@ -1,17 +1,20 @@
-"""Time grounding beside clingo, and check that both find the same formulas and facts.
+"""Time grounding beside clingo and Nemo, and check that all find the same formulas and facts.
 
-python benchmarks/grounding.py GRAPH/train.tsv FILE.rules      (needs `pip install clingo`)
+python benchmarks/grounding.py GRAPH/train.tsv FILE.rules      (needs clingo and nemo-python)
 
 kgsql's time covers opening the file, writing both tables and closing it; `open` is the same on a
 connection that stays open. clingo's covers only its semi-naive rounds, on its one thread, with the
-facts already loaded and every name an integer.
+facts already loaded and every name an integer. Nemo's covers the same rounds and writing their
+results as CSV, less the time that it takes to read the facts.
 """
 
 import logging
+import re
 import shutil
 import statistics
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from itertools import product
@@ -20,6 +23,7 @@ from pathlib import Path
 import click
 import clingo
 import duckdb
+import nmo_python as nemo
 
 from kgsql import Workbench
 from kgsql.logic.parser import parse_rule
@@ -42,7 +46,7 @@ def run_kgsql(db: Path, rounds: int, opened: bool) -> tuple[tuple[float, float],
         return timed(lambda: counts.extend(bench.ground(rounds=rounds).rows())), counts
 
 
-class ClingoProgram:
+class Rounds:
     """`r3_1` is what round 1 derived in relation 3, and `f7_2` the formulas of rule 7, round 2."""
 
     def __init__(self, bench: Workbench, rounds: int) -> None:
@@ -50,10 +54,10 @@ class ClingoProgram:
         self.rounds = range(1, rounds + 1)
         self.rules = [parse_rule(text) for text in bench.rules()["rule"]]
         self.atoms = {atom.relation: atom for rule in self.rules for atom in rule.atoms}
-        facts = bench.sql("SELECT head, relation, tail FROM triples").rows()
-        self.facts = "".join(
-            f"r{self.id(r)}_0({self.id(h)},{self.id(t)})." for h, r, t in facts if r in self.atoms
-        )
+        self.facts: dict[str, list[str]] = {f"r{self.id(name)}_0": [] for name in self.atoms}
+        for head, relation, tail in bench.sql("SELECT head, relation, tail FROM triples").rows():
+            if relation in self.atoms:
+                self.facts[f"r{self.id(relation)}_0"].append(f"{self.id(head)},{self.id(tail)}")
 
     def id(self, name: str) -> int:
         return self.ids.setdefault(name, len(self.ids))
@@ -74,19 +78,57 @@ class ClingoProgram:
             older = "".join(f",not {self.atom(atom, age)}" for age in range(round))
             yield f"{self.atom(atom, round)}:-{formula}{older}."
 
-    def run(self) -> tuple[tuple[float, float], Counts]:
-        control = clingo.Control(["--warn=none"])
-        control.add("facts", [], self.facts)
-        control.ground([("facts", [])])
+    def program(self) -> list[str]:
         rules = list(enumerate(self.rules))
-        clauses = (c for k in self.rounds for n, rule in rules for c in self.clauses(n, rule, k))
-        control.add("rules", [], "\n".join(clauses))
+        return [c for k in self.rounds for n, rule in rules for c in self.clauses(n, rule, k)]
+
+    def counts(self, sizes: dict[str, int]) -> Counts:
+        """From the number of rows of each predicate."""
+        totals: Counter[tuple[str, int]] = Counter()
+        for name, size in sizes.items():
+            totals[name[0], int(name.split("_")[1])] += size
+        return [(k, totals["f", k], totals["r", k]) for k in self.rounds if totals["f", k]]
+
+    def by_clingo(self) -> tuple[tuple[float, float], Counts]:
+        control = clingo.Control(["--warn=none"])
+        facts = (f"{name}({row})." for name, rows in self.facts.items() for row in rows)
+        control.add("facts", [], "".join(facts))
+        control.ground([("facts", [])])
+        control.add("rules", [], "\n".join(self.program()))
         seconds = timed(lambda: control.ground([("rules", [])]))
-        counts = {(kind, round): 0 for kind in "fr" for round in range(len(self.rounds) + 1)}
-        for name, arity, _ in control.symbolic_atoms.signatures:
-            found = sum(1 for _ in control.symbolic_atoms.by_signature(name, arity))
-            counts[name[0], int(name.split("_")[1])] += found
-        return seconds, [(k, counts["f", k], counts["r", k]) for k in self.rounds if counts["f", k]]
+        atoms = control.symbolic_atoms
+        sizes = {
+            n: sum(1 for _ in atoms.by_signature(n, arity)) for n, arity, _ in atoms.signatures
+        }
+        return seconds, self.counts(sizes)
+
+    def by_nemo(self) -> tuple[tuple[float, float], Counts]:
+        clauses = self.program()
+        outputs = sorted({clause.split("(")[0] for clause in clauses})
+        program = re.sub(r"\bV", "?V", "\n".join(clauses)).replace("not ", "~").replace(").", ") .")
+        program += "".join(f"\n@export {name} :- csv{{}} ." for name in outputs)
+        with tempfile.TemporaryDirectory() as folder:
+            imports = reading = ""
+            for name, rows in self.facts.items():
+                Path(folder, name).write_text("".join(f"{row}\n" for row in rows))
+                imports += (
+                    f'@import {name} :- csv{{resource="{folder}/{name}", format=(int, int)}} .\n'
+                )
+                reading += f"any(1) :- {name}(_, _) .\n"
+            read = timed(
+                nemo.NemoEngine(nemo.load_string(f"{imports}{reading}@output any .")).reason
+            )
+            engine = nemo.NemoEngine(nemo.load_string(imports + program))
+            results = nemo.NemoOutputManager(f"{folder}/out", overwrite=True)
+
+            def work() -> None:
+                engine.reason()
+                for name in outputs:
+                    engine.write_result(name, results)
+
+            whole = timed(work)
+            sizes = {p.stem: p.read_bytes().count(b"\n") for p in Path(folder).glob("out/*")}
+        return (whole[0] - read[0], whole[1] - read[1]), self.counts(sizes)
 
 
 @click.command(help=__doc__)
@@ -101,19 +143,21 @@ def main(facts: str, rules: str, rounds: int, repeats: int) -> None:
         bench = Workbench(db)
         bench.load(facts)
         bench.add_rules(rules)
-        peer = ClingoProgram(bench, rounds)
+        peer = Rounds(bench, rounds)
         runs = {
             "kgsql": [run_kgsql(db, rounds, False) for _ in range(repeats)],
             "open": [run_kgsql(db, rounds, True) for _ in range(repeats)],
-            "clingo": [peer.run() for _ in range(repeats)],
+            "clingo": [peer.by_clingo() for _ in range(repeats)],
+            "nemo": [peer.by_nemo() for _ in range(repeats)],
         }
     walls = {}
     for name, results in runs.items():
         walls[name], cpu = map(statistics.median, zip(*(t for t, _ in results), strict=True))
         print(f"{name:7}{walls[name]:7.3f} s  (CPU {cpu:.3f} s)  {results[0][1]}")
-    if runs["kgsql"][0][1] != runs["clingo"][0][1]:
-        raise SystemExit("The counts differ.")
-    print(f"kgsql is {walls['clingo'] / walls['kgsql']:.1f} times as fast, with the same counts.")
+    for name in ("clingo", "nemo"):
+        if runs["kgsql"][0][1] != runs[name][0][1]:
+            raise SystemExit(f"The counts differ from those of {name}.")
+        print(f"kgsql is {walls[name] / walls['kgsql']:.1f} times as fast as {name}.")
 
 
 if __name__ == "__main__":

@@ -2,8 +2,8 @@
 
 python benchmarks/mining.py GRAPH/train.tsv [--amie AMIE_OUTPUT --amie-seconds S --amie-gb GB]
 
-AMIE's time includes reading the file, so `kgsql load` is timed too. With AMIE's console output,
-the two tools' rules and figures are compared.
+AMIE's time includes reading the file, and so does that of `kgsql mine FILE`. `load` and `mine`
+are also timed as two processes. With AMIE's console output, the two tools' rules are compared.
 """
 
 from pathlib import Path
@@ -57,16 +57,18 @@ def main(
     runs = []
     for _ in range(repeats):
         with workbench() as bench:
-            runs.append((command(bench, "load", facts), command(bench, "mine", *AMIE_THRESHOLDS)))
+            apart = command(bench, "load", facts), command(bench, "mine", *AMIE_THRESHOLDS)
+        with workbench() as bench:
+            runs.append((*apart, command(bench, "mine", facts, *AMIE_THRESHOLDS)))
             if amie and len(runs) == repeats:
                 compare(bench, amie)
-    load, mine = (sorted(costs)[repeats // 2] for costs in zip(*runs, strict=True))
-    figures = {"load_seconds": load.seconds} | mine._asdict()
+    load, mine, whole = (sorted(costs)[repeats // 2] for costs in zip(*runs, strict=True))
+    figures = whole._asdict() | {"load_seconds": load.seconds, "mine_seconds": mine.seconds}
     if amie_seconds:
-        figures["times_as_fast"] = amie_seconds / mine.seconds
-        figures["with_the_load"] = amie_seconds / (load.seconds + mine.seconds)
+        figures["times_as_fast"] = amie_seconds / whole.seconds
+        figures["as_two_processes"] = amie_seconds / (load.seconds + mine.seconds)
     if amie_gb:
-        figures["share_of_memory"] = mine.peak_mb / 1000 / amie_gb
+        figures["share_of_memory"] = whole.peak_mb / 1000 / amie_gb
     show([figures])
 
 

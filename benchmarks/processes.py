@@ -13,13 +13,14 @@ class Cost(NamedTuple):
     peak_mb: float
 
 
-def measure(program) -> tuple[int, Cost]:
-    """The exit code and the cost. The program's stdout is dropped, and its stderr is ours.
+def measure(program, stderr=None) -> tuple[int, Cost]:
+    """The exit code and the cost. The program's stdout is dropped, and its stderr is ours or
+    the given file.
 
     A child's peak memory starts at its parent's, so a small go-between starts the program.
     """
     go_between = [sys.executable, __file__, *map(str, program)]
-    report = subprocess.run(go_between, stdout=subprocess.PIPE, check=True)
+    report = subprocess.run(go_between, stdout=subprocess.PIPE, stderr=stderr, check=True)
     code, *cost = json.loads(report.stdout)
     return code, Cost(*cost)
 
