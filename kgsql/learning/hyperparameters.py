@@ -33,15 +33,16 @@ class Hyperparameters:
         model = MODELS[settings.model_name]
         density = max(facts / entities, 2)
         width, negatives = _sizes(settings, facts, entities, density)
+        batch = round(_between(32, min(facts / 20, 3 * math.sqrt(facts)), 4000))
         effort = PAPER_EFFORT if settings.paper else 1
         work = min(WORK, WORK_FOR_A_FACT * facts * effort)
         # The epochs are those of the default size, so a larger model takes longer to learn as much.
         epochs = work / _epoch_work(facts, density, width, negatives)
         return Hyperparameters(
             width=settings.dim * model.numbers_in_a_dim if settings.dim else width,
-            batch=round(_between(32, min(facts / 20, 3 * math.sqrt(facts)), 4000)),
+            batch=batch,
             negatives=min(entities, settings.negatives or negatives),
-            learning_rate=0.4,
+            learning_rate=_between(0.25, batch / 2200, 0.4) if model.by_distance else 0.4,
             # Sparse graphs give each vector few facts, so they need the stronger penalty.
             penalty=0.55 * density**-1.3 if model.by_distance else 0.18 * density**-0.87,
             relation_loss=_between(0, 0.0018 * density**2 - 0.02, 0.3),
