@@ -3,12 +3,13 @@
 import numpy as np
 import polars as pl
 import torch
-from torch import Tensor
 
-from kgsql.evaluation.ranks import RankingTask
+from kgsql.evaluation.ranks import RankingTask, questions_of
+from kgsql.features.lanes import Batch
 from kgsql.graph.arrays import Array
 from kgsql.graph.directions import is_backward, relation_of, reverse
 from kgsql.graph.vocabulary import NO_TAIL, TRIPLE, row_frame
+from kgsql.progress import track
 from kgsql.scoring.scorer import Scorer
 
 # `relation` is an id, and null for a metric over all relations.
@@ -39,14 +40,19 @@ def held_out_ranks(scorer: Scorer, facts: pl.DataFrame, filtered: pl.DataFrame) 
         lost.filter((pl.col("tail") != NO_TAIL) | (pl.col("direction") == "head")),
     ]
 
-    def scorers(directed: int, entities: Array) -> dict[str, Tensor]:
-        scores = scorer.rank(directed, entities).all_scorers()
-        counts = graph.answer_counts(np.arange(graph.entities), reverse(directed))
+    task = RankingTask(rankable, graph.reachable(filtered))
+
+    def ranks_of(batch: Batch) -> pl.DataFrame:
+        scores = scorer.rank(*batch).all_scorers()
+        counts = graph.answer_counts(np.arange(graph.entities), reverse(batch[0]))
         usual = torch.from_numpy(counts).to(scores["embedding"])
-        return scores | {BASELINE: torch.where(scores["embedding"].isinf(), -torch.inf, usual)}
+        scores[BASELINE] = torch.where(scores["embedding"].isinf(), -torch.inf, usual)
+        return task.ranks(batch, scores)
 
     if len(rankable.facts):
-        ranked = RankingTask(rankable, graph.reachable(filtered)).ranks(scorers)
+        batches = list(questions_of(rankable))
+        found = scorer.each(ranks_of, batches)
+        ranked = pl.concat(next(found) for _ in track(batches, "evaluating"))
         entity, directed, answer = (ranked[c].to_numpy() for c in ("entity", "directed", "answer"))
         backward = is_backward(directed)
         head, tail = np.where(backward, [answer, entity], [entity, answer])

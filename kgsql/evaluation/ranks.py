@@ -1,6 +1,6 @@
 """Filtered ranks of held-out answers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from kgsql.features.embedding import SCORES_AT_ONCE, all_scores, in_batches
+from kgsql.features.lanes import Batch
 from kgsql.graph.arrays import Array
 from kgsql.graph.directions import is_backward, relation_of
 from kgsql.graph.graph import Graph
@@ -57,19 +58,16 @@ class RankingTask:
     facts: Graph
     filtered: Graph
 
-    def ranks(self, scorers: Callable[[int, Array], dict[str, Tensor]]) -> pl.DataFrame:
-        """`entity`, `directed`, `answer`, `scorer` and `rank`. `scorers` scores every entity."""
-        ranked = []
-        for directed, entities in questions_of(self.facts):
-            rows, answers = self.facts.answers(entities, directed)
-            others = self.filtered.answers(entities, directed)
-            asked = pl.DataFrame(
-                {"entity": entities[rows], "directed": directed, "answer": answers}
-            )
-            for scorer, scores in scorers(directed, entities).items():
-                ranks = filtered_ranks(scores, rows, answers, others)
-                ranked.append(asked.with_columns(scorer=pl.lit(scorer), rank=ranks))
-        return pl.concat(ranked)
+    def ranks(self, batch: Batch, scorers: dict[str, Tensor]) -> pl.DataFrame:
+        """`entity`, `directed`, `answer`, `scorer` and `rank`, from scores for every entity."""
+        directed, entities = batch
+        rows, answers = self.facts.answers(entities, directed)
+        others = self.filtered.answers(entities, directed)
+        asked = pl.DataFrame({"entity": entities[rows], "directed": directed, "answer": answers})
+        return pl.concat(
+            asked.with_columns(scorer=pl.lit(name), rank=filtered_ranks(s, rows, answers, others))
+            for name, s in scorers.items()
+        )
 
     def embedding_mrr(self, model: Model, graph: Graph) -> float:
         """Its batches mix the relations, since it runs after every epoch."""

@@ -1,12 +1,13 @@
 """The reranker's examples, and the paper's mixture, from facts that no feature has seen."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
 
 from kgsql.evaluation.ranks import filtered_ranks, questions_of
 from kgsql.features.extractor import Candidates, FeatureExtractor
+from kgsql.features.lanes import Batch, by_relation
 from kgsql.graph.arrays import Array
 from kgsql.graph.graph import Graph
 from kgsql.progress import Deadline, track
@@ -28,22 +29,25 @@ SCORES_FOR_FITTING = 2e9
 def example_lists(
     extractor: FeatureExtractor, held_out: Graph, deadline: Deadline, auxiliary: bool = False
 ) -> list[Lists]:
-    return [
-        Lists.of(candidates, right, with_standing(candidates, auxiliary).half())
-        for candidates, right in _examples(extractor, held_out, deadline)
-    ]
+    def lists(candidates: Candidates, right: Array) -> Lists:
+        return Lists.of(candidates, right, with_standing(candidates, auxiliary).half())
+
+    return list(_examples(extractor, held_out, lists, deadline))
 
 
 def fit_mixture(
     extractor: FeatureExtractor, held_out: Graph, paper: bool, deadline: Deadline
 ) -> Reranker:
     """The `eta` under which the held-out answers have the best reciprocal rank."""
+
+    def parts(candidates: Candidates, right: Array) -> Lists:
+        values = torch.from_numpy(np.column_stack(mixture_parts(candidates, paper)))
+        return Lists.of(candidates, right, values)
+
     merits = np.zeros(len(ETAS))
-    for candidates, is_right in _examples(extractor, held_out, deadline):
-        parts = torch.from_numpy(np.column_stack(mixture_parts(candidates, paper)))
-        lists = Lists.of(candidates, is_right, parts)
+    for lists in _examples(extractor, held_out, parts, deadline):
         right, others = lists.right.numpy().nonzero(), (~lists.wrong).numpy().nonzero()
-        for n, eta in enumerate(ETAS if is_right.any() else ()):
+        for n, eta in enumerate(ETAS if lists.right.any() else ()):
             scores = mixture(lists.values[..., 0], lists.values[..., 1], eta)
             merits[n] += (
                 1 / filtered_ranks(scores, right[0], right[1], (others[0], others[1]))
@@ -52,9 +56,12 @@ def fit_mixture(
 
 
 def _examples(
-    extractor: FeatureExtractor, held_out: Graph, deadline: Deadline
-) -> Iterator[tuple[Candidates, Array]]:
-    """The candidates for the held-out questions, and which of them are right."""
+    extractor: FeatureExtractor,
+    held_out: Graph,
+    listed: Callable[[Candidates, Array], Lists],
+    deadline: Deadline,
+) -> Iterator[Lists]:
+    """The candidates for the held-out questions, `listed` with which of them are right."""
     random = np.random.default_rng(0)
     most = min(MOST_QUESTIONS, SCORES_FOR_FITTING / held_out.entities)
     asked = random.random(len(held_out.adjacency.sizes)) < most / max(
@@ -62,9 +69,14 @@ def _examples(
     )
     batches = list(questions_of(held_out, asked))
     order = random.permutation(len(batches))  # A deadline then favours no relation.
-    for directed, entities in track([batches[n] for n in order], "ranking held-out facts"):
-        candidates = Shortlist.of(extractor, directed, entities).candidates
+
+    def job(batch: Batch) -> Lists:
+        candidates = Shortlist.of(extractor, *batch).candidates
         pairs = candidates.pairs
-        yield candidates, held_out.holds(pairs.entities, directed, pairs.answers)
+        return listed(candidates, held_out.holds(pairs.entities, pairs.directed, pairs.answers))
+
+    found = by_relation(job, [batches[n] for n in order])
+    for _ in track(batches, "ranking held-out facts"):
+        yield next(found)
         if deadline.passed():
             return

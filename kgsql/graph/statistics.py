@@ -83,8 +83,9 @@ class DomainRange:
 
     def highest(self, values: Array) -> Array:
         """For each entity: the highest value among its directed relations, or 0."""
-        questions, best = self.graph.adjacency, np.zeros(self.graph.entities)
-        np.maximum.at(best, questions.entities, values[questions.directed])
+        best, described = np.zeros(self.graph.entities), self._relation_counts > 0
+        starts = (self._relation_counts.cumsum() - self._relation_counts)[described]
+        best[described] = np.maximum.reduceat(values[self.graph.adjacency.directed], starts)
         return best
 
     def answer_counts(self, directed: int) -> Array:

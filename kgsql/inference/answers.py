@@ -11,7 +11,7 @@ from kgsql.fitting.holdout import wanted_relations
 from kgsql.graph.arrays import Array
 from kgsql.graph.directions import direct
 from kgsql.graph.graph import Graph
-from kgsql.graph.vocabulary import NO_TAIL, TRIPLE
+from kgsql.graph.vocabulary import NO_TAIL, ROWS, TRIPLE
 from kgsql.inference.stored import read_scorer, score_ids
 from kgsql.progress import log, track
 from kgsql.store import stages
@@ -21,7 +21,8 @@ from kgsql.store.names import prefixes_of
 ASKED = "?"
 _TABLES = {"head": "entities", "relation": "relations", "tail": "entities"}
 _ANSWERS = pl.Schema(
-    dict.fromkeys((*TRIPLE, "entity", "directed"), pl.Int32) | {"score": pl.Float64}
+    dict.fromkeys((*TRIPLE, "entity", "directed"), pl.Int32)
+    | {"score": pl.Float64, "probability": pl.Float64}
 )
 
 
@@ -129,8 +130,9 @@ class Answerer:
             for (directed,), group in questions.partition_by("directed", as_dict=True).items()
             for entities in in_batches(np.unique(group["entity"]), self.scorer.graph)
         ]
-        found = [self._best(*batch, top, barred) for batch in track(batches, "answering")]
-        best, _ = score_ids(self.scorer, pl.concat([_ANSWERS.to_frame(), *found]))
+        answered = self.scorer.each(lambda batch: self._best(*batch, top, barred), batches)
+        found = [next(answered) for _ in track(batches, "answering")]
+        best = pl.concat([_ANSWERS.to_frame(), *found])
         rows = questions.join(best, ["entity", "directed"], maintain_order="left_right")
         rank = pl.int_range(1, pl.len() + 1).over("query").alias("rank")
         named = rows.select("query", *self.texts(rows, "name"), rank, "score", "probability")
@@ -138,18 +140,20 @@ class Answerer:
 
     def _best(self, directed: int, entities: Array, top: int, barred: Array | None) -> pl.DataFrame:
         """`_ANSWERS`. None is known or rejected."""
-        scores = rule_out(
-            self.scorer.rank(directed, entities).joint, self.rejected, directed, entities
-        )
+        ranking = self.scorer.rank(directed, entities)
+        scores = rule_out(ranking.joint, self.rejected, directed, entities)
         if barred is not None:
             scores[:, barred] = -np.inf
         best, answers = (x.numpy() for x in scores.topk(min(top, scores.shape[1])))
         possible = np.isfinite(best)
         pairs = Pairs(directed, entities[possible.nonzero()[0]], answers[possible])
-        triples = self.scorer.graph.vocabulary.to_ids(pairs.triples())
-        return triples.with_columns(
+        triples = pairs.triples().with_columns(
             entity=pairs.entities, directed=directed, score=best[possible]
-        ).cast(_ANSWERS)
+        )
+        others = self.scorer.score(triples.join(ranking.checked, ROWS, "anti")).triples
+        scored = pl.concat([ranking.checked, others.select(ranking.checked.columns)])
+        triples = triples.join(scored, ROWS, "left", maintain_order="left")
+        return self.scorer.graph.vocabulary.to_ids(triples).cast(_ANSWERS)
 
     def _labels(self, ids: pl.DataFrame) -> list[pl.Series]:
         return self.texts(ids, "label", "_label") if self.labelled else []

@@ -19,6 +19,7 @@ from torch import Tensor
 from kgsql.features.block import Context
 from kgsql.features.embedding import EmbeddingFeatures
 from kgsql.features.extractor import FeatureExtractor
+from kgsql.features.lanes import in_lanes
 from kgsql.features.rule_index import RuleIndex
 from kgsql.graph.arrays import Array
 from kgsql.graph.graph import Graph
@@ -83,17 +84,19 @@ class Audit:
         if not examples:
             return SUSPICIONS.to_frame()
         known, wrong = self._fit(examples, deadline)
-        judged = []
-        for fold in track(needed, "auditing"):
-            learned_from = fold in extractors
-            if not learned_from and deadline.passed():
-                break
-            extractor = extractors.pop(fold, None) or self._extractor(self.folds != fold)
-            logits = self._logits(extractor, graph.facts.filter(pending & (folds == fold)))
-            known = known if learned_from else np.append(known, logits["logit"])
-            judged.append(logits.with_columns(fold=fold))
+        learned_from = list(extractors)
+
+        def judge(fold: int) -> pl.DataFrame:
+            late = fold not in learned_from and deadline.passed()
+            facts = graph.facts.filter(pending & (folds == fold) & (not late))
+            extractor = extractors.pop(fold, None) or self._extractor(folds != fold)
+            return self._logits(extractor, facts).with_columns(fold=fold)
+
+        found = in_lanes(judge, needed)
+        judged = pl.concat(next(found) for _ in track(needed, "auditing"))
+        known = np.append(known, judged.filter(~pl.col("fold").is_in(learned_from))["logit"])
         self.wrong_share = _wrong_share(known, wrong)
-        return self._second_look(pl.concat(judged), deadline).select(SUSPICIONS.names())
+        return self._second_look(judged, deadline).select(SUSPICIONS.names())
 
     def _deal(self, pending: Array) -> Array:
         """Pending facts come first, so that a few need one fold. Copies stay together."""

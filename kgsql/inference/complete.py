@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import polars as pl
 
+from kgsql.features.lanes import Batch
 from kgsql.graph.arrays import Array, in_slices
 from kgsql.graph.directions import is_backward
 from kgsql.progress import Deadline, log, track
@@ -15,7 +16,6 @@ from kgsql.scoring.instances import LEAST_LIKELY
 QUESTIONS_AT_ONCE = 20_000
 WORTH_A_WORD = 10_000
 
-Batch = tuple[int, Array]  # A directed relation, and the entities that it is asked of.
 Ask = Callable[[list[Batch]], Iterable[pl.DataFrame]]  # Gives `batch_beliefs` of each, in order.
 
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from kgsql.features.block import Context
 from kgsql.features.extractor import read_inputs
+from kgsql.features.lanes import Batch, by_relation
 from kgsql.features.rule_index import RuleIndex, evidence_rules
 from kgsql.fitting.changes import Changes
 from kgsql.fitting.holdout import wanted_relations
@@ -21,7 +22,7 @@ from kgsql.graph.regularities import Regularities, accepted_counts
 from kgsql.graph.vocabulary import HAS_ROWS, ROWS, TRIPLE
 from kgsql.grounding.rgig import Truths
 from kgsql.inference import results
-from kgsql.inference.complete import Ask, Batch, asked_entity, batch_beliefs, local_beliefs
+from kgsql.inference.complete import Ask, asked_entity, batch_beliefs, local_beliefs
 from kgsql.learning.machine import prepare_torch
 from kgsql.progress import NEVER, Deadline
 from kgsql.scoring.assumptions import Assumptions
@@ -123,7 +124,7 @@ class Reasoner:
         floor = 0 if settings.top else min(settings.min_probability, LIKELY)
         wanted = self.wanted & among & (beliefs.ceilings() >= floor)
         local = local_beliefs(
-            beliefs, wanted, kept.touched, ask or partial(map, self.answer), deadline
+            beliefs, wanted, kept.touched, ask or partial(by_relation, self.answer), deadline
         )
         chosen = pl.col("relation_row").is_in(np.flatnonzero(among))
         with self.database.read() as store:

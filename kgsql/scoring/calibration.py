@@ -15,6 +15,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from kgsql.features.extractor import Candidates, FeatureExtractor
+from kgsql.features.lanes import in_lanes
 from kgsql.graph.arrays import Array
 from kgsql.graph.directions import relation_of
 from kgsql.graph.graph import Graph
@@ -203,9 +204,11 @@ def fit_calibrator(
     network, inductive = (
         Network.standardised(standard, relations, x) for x in (None, transductive)
     )
-    unseen = network.fit_logistic(examples, batch, epochs, seed, deadline.part(0.7))
+    unseen, _ = in_lanes(
+        lambda job: job[0].fit_logistic(examples, batch, job[1], seed, deadline),
+        [(network, epochs), (inductive, epochs // 2)],
+    )
     bins = bins_of(_log_ratios(unseen, held_out.own))
-    inductive.fit_logistic(examples, batch, epochs // 2, seed, deadline)
     proposed = np.concatenate([part.proposed for part in sample])
     stands_for = np.where(labels, not held_out.own, 1 / chances)
     counts = np.zeros((3, len(frequencies), len(LOG_RATIOS)), np.float32)

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from kgsql.features.extractor import Candidates, FeatureExtractor
+from kgsql.features.lanes import in_lanes
 from kgsql.graph.arrays import Array
 from kgsql.progress import Deadline
 from kgsql.rules.weights import STEEPNESS
@@ -136,13 +137,13 @@ def fit_reranker(
     network = Network.standardised(sample, relations, hidden=2 * HIDDEN)
     inductive = Network.standardised(sample, relations, ignored)
     order = torch.randperm(len(lists.right), generator=torch.Generator().manual_seed(seed))
-    _fit_on_rivals(network, lists, order, seed, deadline.part(0.7))
-    _fit_on_rivals(inductive, lists, order[:INDUCTIVE_QUESTIONS], seed, deadline)
+    jobs = [(network, order), (inductive, order[:INDUCTIVE_QUESTIONS])]
+    list(in_lanes(lambda job: _fit_on_rivals(*job, lists, seed, deadline), jobs))
     return Reranker(network, inductive=inductive)
 
 
 def _fit_on_rivals(
-    network: Network, lists: Lists, questions: Tensor, seed: int, deadline: Deadline
+    network: Network, questions: Tensor, lists: Lists, seed: int, deadline: Deadline
 ) -> None:
     """Most candidates are hopeless. A short pilot finds the rivals, and they are sampled most."""
     pilot = questions[:PILOT_QUESTIONS]

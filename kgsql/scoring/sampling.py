@@ -7,6 +7,7 @@ import numpy as np
 
 from kgsql.features.block import Context, Pairs
 from kgsql.features.extractor import Candidates, FeatureExtractor
+from kgsql.features.lanes import in_lanes
 from kgsql.graph.arrays import Array, find, look_up
 from kgsql.graph.directions import is_backward, relation_of, reverse
 from kgsql.graph.graph import Graph
@@ -72,10 +73,15 @@ def sample(
     seed: int,
     deadline: Deadline = NEVER,
 ) -> Iterator[Examples]:
-    random = np.random.default_rng(seed)
     planned = budgets(extractor.graph, directions, QUESTIONS)
-    for directed in track(list(planned), "calibrating"):
-        yield _sample_along(extractor, held_out, directed, planned[directed], random)
+
+    def job(directed: int) -> Examples:
+        random = np.random.default_rng([seed, directed])
+        return _sample_along(extractor, held_out, directed, planned[directed], random)
+
+    found = in_lanes(job, list(planned))
+    for _ in track(list(planned), "calibrating"):
+        yield next(found)
         if deadline.passed():
             return
 

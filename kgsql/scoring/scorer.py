@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ import torch
 from torch import Tensor
 
 from kgsql.features.block import Pairs
+from kgsql.features.lanes import Batch, by_relation
 from kgsql.graph.arrays import Array, find
 from kgsql.graph.directions import relation_of
 from kgsql.graph.graph import Graph
@@ -19,6 +21,8 @@ from kgsql.scoring.candidates import Shortlist
 from kgsql.scoring.joint import LEAST_MOVE, MOVES, Solution, review_moves
 from kgsql.scoring.limits import allowance, kinds_against, question_ends
 from kgsql.scoring.logic import Logic
+
+T = TypeVar("T")
 
 LIKELY = 0.1  # From here up, probability orders a question's answers. Below, the reranker is surer.
 CHECKED = 5  # So many of the reranker's best answers are asked for their probability.
@@ -32,6 +36,7 @@ class Ranking:
 
     shortlist: Shortlist
     joint: Tensor
+    checked: pl.DataFrame  # The triples whose `probability` it has looked at.
 
     def all_scorers(self) -> dict[str, Tensor]:
         embedding = self.shortlist.embedding
@@ -81,6 +86,11 @@ class Scorer:
             pl.concat([self.solution.moves.join(stored, ROWS, "semi"), review_moves(late), *moves]),
         )
 
+    def each(self, job: Callable[[Batch], T], batches: list[Batch]) -> Iterator[T]:
+        """The results of a job that ranks. Only one thread at a time may use the database."""
+        self.solved(relation_of(np.array([directed for directed, _ in batches], int)))
+        return map(job, batches) if self.oppose else by_relation(job, batches)
+
     def rank(self, directed: int, entities: Array) -> Ranking:
         """`entities` are distinct and sorted."""
         self.solved(np.array([relation_of(directed)]))
@@ -90,13 +100,14 @@ class Scorer:
             kept, _ = self._join(shortlist.candidates.pairs.triples(), np.ones(len(scores)), True)
             scores = scores + np.log(kept + 1e-9).astype(scores.dtype)
         joint = shortlist.above_the_rest(scores)
+        checked = NO_SOLUTION.triples
         if not self.beliefs.reranker.paper:
-            self._put_likely_first(joint, shortlist, scores, entities)
-        return Ranking(shortlist, joint)
+            checked = self._put_likely_first(joint, shortlist, scores, entities)
+        return Ranking(shortlist, joint, checked.select(*ROWS, "probability"))
 
     def _put_likely_first(
         self, joint: Tensor, shortlist: Shortlist, scores: Array, entities: Array
-    ) -> None:
+    ) -> pl.DataFrame:
         pairs = shortlist.candidates.pairs
         order = np.lexsort([-scores, shortlist.rows])
         places = np.arange(len(order)) - np.searchsorted(shortlist.rows, shortlist.rows[order])
@@ -119,6 +130,7 @@ class Scorer:
         places[order] = np.arange(len(order)) - np.searchsorted(rows, rows[order])
         raised = torch.from_numpy(highest[rows] + 1 + places).to(joint.dtype)
         joint[rows, answers] = torch.where(now.isinf(), now, raised)
+        return scored
 
     def _join(
         self, triples: pl.DataFrame, probabilities: Array, only_constraints: bool = False

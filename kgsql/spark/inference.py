@@ -9,9 +9,9 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, types
 
 from kgsql.errors import KgsqlError
+from kgsql.features.lanes import Batch
 from kgsql.graph.vocabulary import TRIPLE
 from kgsql.inference.answers import Answerer
-from kgsql.inference.complete import Batch
 from kgsql.inference.stored import Reasoner
 from kgsql.pipeline import infer as pipeline
 from kgsql.progress import log
