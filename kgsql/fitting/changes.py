@@ -11,8 +11,9 @@ from kgsql.graph.graph import Graph
 from kgsql.graph.vocabulary import NO_TAIL
 from kgsql.store.database import Store, read_sql
 
-NEW_SHARE = 0.1  # Of the answers to one of an entity's questions.
-MOVING_SHARE = 0.01  # Of an entity's facts.
+# Of the answers to one of an entity's questions: to make it new, and to touch its neighbours.
+NEW_SHARE, TELLING_SHARE = 0.1, 0.5
+MOVING_SHARE = 0.02  # Of an entity's facts.
 # A graph this small is cheap to go over in full, so nothing is left to stand as it was.
 ALWAYS_IN_FULL = 20_000
 
@@ -51,16 +52,12 @@ class Changes:
 
         A city that gets another country is new. A country that gets one more city is not.
         """
-        questions = self.changed.adjacency
-        answers = self.graph.answer_ranges(questions.entities, questions.directed)[1]
-        return np.setdiff1d(questions.entities[questions.sizes >= NEW_SHARE * answers], NO_TAIL)
+        return self._changed_by(NEW_SHARE)
 
     @cached_property
     def moving(self) -> Array:
         """Whether each entity's vector is worth training again."""
-        moving = self.changed.degrees >= np.maximum(MOVING_SHARE * self.graph.degrees, 1)
-        moving[self.new] = True
-        return moving
+        return self.changed.degrees >= np.maximum(MOVING_SHARE * self.graph.degrees, 1)
 
     @cached_property
     def touched(self) -> Array:
@@ -68,5 +65,10 @@ class Changes:
         graph = self.graph
         touched = (self.changed.degrees > 0) | (len(graph.facts) <= ALWAYS_IN_FULL)
         touched[self.described] = True
-        touched[graph.edges.targets[np.isin(graph.sources, self.new)]] = True
+        touched[graph.edges.targets[np.isin(graph.sources, self._changed_by(TELLING_SHARE))]] = True
         return touched
+
+    def _changed_by(self, share: float) -> Array:
+        questions = self.changed.adjacency
+        answers = self.graph.answer_ranges(questions.entities, questions.directed)[1]
+        return np.setdiff1d(questions.entities[questions.sizes >= share * answers], NO_TAIL)

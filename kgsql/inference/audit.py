@@ -36,7 +36,8 @@ from kgsql.scoring.network import Labelled, Network
 from kgsql.settings import Settings
 
 FEWEST_FACTS = 8  # Of a relation, to tell what is usual for it.
-EXAMPLES, MOST_COPIES = 40_000, 4  # For the network to learn from, and corruptions of each fact.
+EXAMPLES = 10_000, 40_000  # For the network to learn from: ten for each pending fact, within these.
+MOST_COPIES = 4  # Corruptions of each fact.
 LEAST_SUPPORT = 10  # Below this, one fact would lend its own rule too much of its confidence.
 PASSES = 600_000  # Examples that the network trains on, over all its epochs.
 WRONG_SHARES = 0.01, 0.1  # The least and the most of the facts that are taken to be wrong.
@@ -71,11 +72,12 @@ class Audit:
     def _judge(self, pending: Array, wanted: Array, deadline: Deadline) -> pl.DataFrame:
         graph = self.context.graph
         self.folds = folds = self._deal(pending)
+        self.examples = int(np.clip(10 * pending.sum(), *EXAMPLES))
         needed = np.unique(folds[pending]).tolist()
         extractors: dict[int, FeatureExtractor] = {}
         examples: list[tuple[Tensor, ...]] = []
         for fold in needed:
-            if deadline.passed() or sum(len(labels) for *_, labels in examples) > EXAMPLES / 2:
+            if deadline.passed() or sum(len(labels) for *_, labels in examples) > self.examples / 2:
                 break
             extractors[fold] = self._extractor(self.folds != fold)
             examples += self._examples(
@@ -133,8 +135,8 @@ class Audit:
     ) -> Iterator[tuple[Tensor, ...]]:
         """Features, directed relations and labels. An error replaces a fact or joins it."""
         graph, random = self.context.graph, self.random
-        copies = int(np.clip(EXAMPLES // (len(facts) + 1), 1, MOST_COPIES))
-        facts = facts[random.permutation(len(facts))[:EXAMPLES]]
+        copies = int(np.clip(self.examples // (len(facts) + 1), 1, MOST_COPIES))
+        facts = facts[random.permutation(len(facts))[: self.examples]]
         for (relation,), group in facts.partition_by("relation_row", as_dict=True).items():
             directed = int(self.directions[relation])
             originals = pl.concat([group] * copies)
