@@ -13,7 +13,7 @@ from kgsql.text.stems import ROOT, TOKEN, WORD_START, stem
 
 AROUND = 7  # Tokens to quote on each side of a name.
 SHORTEST_SHARED = 4  # Letters of a word in two names, unless it is all of one.
-WEAK_RULE = 0.5  # Rules whose score is under this share of the probability follow the quotes.
+WEAK_RULE = 0.5  # Rules that score less, and less than the probability, follow the quotes.
 
 
 class _End(NamedTuple):
@@ -33,7 +33,7 @@ def rules_and_quotes(store: Store, facts: Sequence[Fact], most: int) -> dict[Fac
     reasons = stored_reasons(store, facts, most)
     quoted = {fact: steps for fact, steps in quotes(store, facts).items() if steps}
     for fact, standing in standing_of(store, quoted).items():
-        weak = (standing.rule_score or 0) < WEAK_RULE * (standing.probability or 0)
+        weak = (standing.rule_score or 0) < min(WEAK_RULE, standing.probability or 0)
         first, second = (quoted[fact], reasons[fact])[:: 1 if weak else -1]
         reasons[fact] = (first[: max(most - bool(second), 1)] + second)[:most]
     return reasons

@@ -50,9 +50,11 @@ votes AS (
 ),
 shared AS (
     SELECT position, list(word ORDER BY texts, word)[:3] AS words
-    FROM (SELECT position, word FROM said GROUP BY ALL HAVING count(DISTINCT entity) = 2)
-    JOIN (SELECT word, count(*) AS texts FROM heard GROUP BY word) USING (word)
-    WHERE texts <= 2 + 0.005 * (SELECT count(*) FROM kgsql_places)
+    FROM (SELECT position, relation, word FROM said GROUP BY ALL HAVING count(DISTINCT entity) = 2)
+    LEFT JOIN (SELECT relation, word, sum(total) AS texts FROM holders GROUP BY ALL)
+        USING (relation, word)
+    JOIN (SELECT relation, count(*) AS size FROM subjects GROUP BY relation) USING (relation)
+    WHERE coalesce(texts, 0) <= 2 + 0.005 * size
     GROUP BY position
 )
 SELECT position, backward, word, hits, total, words FROM votes FULL JOIN shared USING (position);
