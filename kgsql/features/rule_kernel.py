@@ -355,6 +355,7 @@ def _propose(
         for column in (PATHS_PLAIN, TRAITS_ASKED_PLAIN, TRAITS_ANSWER_PLAIN):
             best = max(best, values[row, column])
             total += values[row, column + 1] + values[row, column + 3] / 10
+        total += values[row, PATHS_SHARE] / 10
         if best >= floor:
             merits[row] = -(best + total / 2 + 1e-9)
     for answer in known:

@@ -13,6 +13,7 @@ from kgsql.graph.arrays import Array, offsets_of
 
 # With a tenth of the facts missing, it takes a confidence near 0.5 to give a probability of 0.1.
 LEAST_CONFIDENCE = 0.05
+THOROUGH_FACTOR = 2  # The rules' own order is rough, so a thorough search takes more of theirs.
 _STORED = ("strength", "confidence", "weights", "instances")
 _LOGGED = COLUMNS[: rule_kernel.AFTER_DOUBT]
 _PLAIN = (*(name for name in COLUMNS if name.endswith("_best")), *_STORED[:2])
@@ -65,7 +66,8 @@ class RuleFeatures(Block):
             rows, answers = stored.answers(questions.entities, pairs.directed)
             new = ~self.graph.holds(questions.entities[rows], pairs.directed, answers)
             pairs = pairs.joined(questions.entities[rows[new]], answers[new])
-        entities = np.concatenate([np.repeat(questions.entities, questions.count), pairs.entities])
+        count = questions.count * (THOROUGH_FACTOR if questions.thorough else 1)
+        entities = np.concatenate([np.repeat(questions.entities, count), pairs.entities])
         answers = np.pad(pairs.answers, (len(entities) - len(pairs), 0), constant_values=OPEN)
         order = np.argsort(entities, kind="stable")
         entities, answers = entities[order], answers[order]
