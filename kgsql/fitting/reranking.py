@@ -46,9 +46,12 @@ def fit_mixture(
 
     merits = np.zeros(len(ETAS))
     for lists in _examples(extractor, held_out, parts, deadline):
+        if not lists.rows:
+            continue
+        values = lists.values(torch.arange(len(lists.rows)))
         right, others = lists.right.numpy().nonzero(), (~lists.wrong).numpy().nonzero()
-        for n, eta in enumerate(ETAS if lists.right.any() else ()):
-            scores = mixture(lists.values[..., 0], lists.values[..., 1], eta)
+        for n, eta in enumerate(ETAS):
+            scores = mixture(values[..., 0], values[..., 1], eta)
             merits[n] += (
                 1 / filtered_ranks(scores, right[0], right[1], (others[0], others[1]))
             ).sum()

@@ -90,39 +90,45 @@ def with_standing(candidates: Candidates, auxiliary: bool = False) -> Tensor:
 class Lists:
     """Questions that have a right candidate. Each tensor is by question, and then by place."""
 
-    values: Tensor
+    rows: list[Tensor]  # Each question's (places, values). Padding them all would take gigabytes.
     right: Tensor
     wrong: Tensor
     directed: Tensor
 
     @staticmethod
     def of(candidates: Candidates, right: Array, values: Tensor) -> "Lists":
-        _, firsts, rows = np.unique(candidates.pairs.entities, True, True)
+        _, firsts, rows, sizes = np.unique(candidates.pairs.entities, True, True, True)
         places = np.arange(len(rows)) - firsts[rows]
-        answerable = torch.from_numpy(np.bincount(rows, right, len(firsts)) > 0)
-        padded = []
-        for column in (values, torch.from_numpy(right), torch.from_numpy(~right)):
-            table = column.new_zeros(len(firsts), places.max(initial=0) + 1, *column.shape[1:])
-            table[rows, places] = column
-            padded.append(table[answerable])
-        values, is_right, is_wrong = padded
-        directed = torch.full((len(values),), candidates.pairs.directed)
-        return Lists(values, is_right, is_wrong, directed)
+        answerable = np.bincount(rows, right, len(firsts)) > 0
+        tables = np.zeros((2, len(firsts), places.max(initial=0) + 1), bool)
+        tables[:, rows, places] = right, ~right
+        is_right, is_wrong = torch.from_numpy(tables[:, answerable])
+        kept = values[answerable[rows]].split(sizes[answerable].tolist())
+        directed = torch.full((len(is_right),), candidates.pairs.directed)
+        return Lists(list(kept), is_right, is_wrong, directed)
 
     @staticmethod
     def joined(parts: list["Lists"]) -> "Lists":
-        """It empties the list as it goes, so that the features are not held twice."""
-        directed = torch.cat([part.directed for part in parts])
-        shape = len(directed), max(part.right.shape[1] for part in parts)
-        values = parts[0].values.new_zeros(*shape, parts[0].values.shape[2])
-        right, wrong = torch.zeros(2, *shape, dtype=torch.bool)
-        end = len(directed)
-        while parts:
-            part = parts.pop()
-            at = slice(end - len(part.right), end), slice(part.right.shape[1])
-            values[at], right[at], wrong[at] = part.values, part.right, part.wrong
-            end -= len(part.right)
-        return Lists(values, right, wrong, directed)
+        width = max(part.right.shape[1] for part in parts)
+
+        def stacked(tables: list[Tensor]) -> Tensor:
+            return torch.cat([functional.pad(x, (0, width - x.shape[1])) for x in tables])
+
+        return Lists(
+            [row for part in parts for row in part.rows],
+            stacked([part.right for part in parts]),
+            stacked([part.wrong for part in parts]),
+            torch.cat([part.directed for part in parts]),
+        )
+
+    def values(self, questions: Tensor) -> Tensor:
+        """(questions, places, values)"""
+        first = self.rows[0]
+        table = first.new_zeros(len(questions), self.right.shape[1], first.shape[1])
+        table[self.right[questions] | self.wrong[questions]] = torch.cat(
+            [self.rows[question] for question in questions.tolist()]
+        )
+        return table
 
 
 def fit_reranker(
@@ -130,8 +136,7 @@ def fit_reranker(
 ) -> Reranker:
     if len(lists.right) < FEWEST_QUESTIONS:
         return Reranker()
-    some = slice(None, None, len(lists.right) // 1000 + 1)
-    sample = lists.values[some][(lists.right | lists.wrong)[some]].float()
+    sample = torch.cat(lists.rows[:: len(lists.rows) // 1000 + 1]).float()
     relations = extractor.graph.directed_relations
     ignored = torch.cat([extractor.transductive, _STANDING_IN_EMBEDDING])
     network = Network.standardised(sample, relations, hidden=2 * HIDDEN)
@@ -147,11 +152,11 @@ def _fit_on_rivals(
 ) -> None:
     """Most candidates are hopeless. A short pilot finds the rivals, and they are sampled most."""
     pilot = questions[:PILOT_QUESTIONS]
-    inputs, weights = network.inputs(lists.values[pilot]), lists.wrong[pilot].float()
+    inputs, weights = network.inputs(lists.values(pilot)), lists.wrong[pilot].float()
     _fit(network, inputs, lists.right[pilot], weights, lists.directed[pilot], 2, seed, deadline)
     random, parts = torch.Generator().manual_seed(seed), []
     for part in questions.split(256):
-        inputs, right = network.inputs(lists.values[part]), lists.right[part]
+        inputs, right = network.inputs(lists.values(part)), lists.right[part]
         with torch.no_grad():
             scores = network.of_inputs(inputs, lists.directed[part]).mean(2)
         places, weights = sampled_rivals(scores, right, lists.wrong[part], random)
