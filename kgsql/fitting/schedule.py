@@ -166,7 +166,9 @@ class Schedule:
                     extractor, held_out.graph, settings.paper, deadline.part(0.3)
                 )
         with phase("calibrating", 0.6 if held_out.own else 1):
-            calibrator = self._calibrate(extractor, facts, held_out, deadline) if enough else None
+            calibrator = (
+                self._calibrate(extractor, reranker, facts, held_out, deadline) if enough else None
+            )
         if not calibrator:
             _say_uncalibrated(len(self.whole.graph.facts), len(held_out.graph.facts))
         model = TrainedModel(
@@ -192,6 +194,7 @@ class Schedule:
     def _calibrate(
         self,
         extractor: FeatureExtractor,
+        reranker: Reranker,
         facts: pl.DataFrame,
         held_out: HeldOutFacts,
         deadline: Deadline,
@@ -206,7 +209,9 @@ class Schedule:
         log.info("Calibrating the probabilities.")
         directions = whole.directions[frequencies > 0]
         with phase("calibrating", 0.7):
-            examples = list(sample(extractor, held_out, directions, seed, deadline.part(0.6)))
+            examples = list(
+                sample(extractor, reranker, held_out, directions, seed, deadline.part(0.6))
+            )
         return fit_calibrator(
             examples, extractor.transductive, held_out, frequencies, seed, deadline.part(0.7)
         )

@@ -125,7 +125,7 @@ class TrainedModel:
 
         calibrator = None
         if counts := arrays.get("counts"):
-            others = arrays["by_relation"] | networks("calibrator")
+            others: dict[str, Any] = arrays["by_relation"] | networks("calibrator")
             calibrator = Calibrator(counts=Counts(**counts), own=summary["own"], **others)
         return TrainedModel(
             vocabulary=Vocabulary.from_ids(store, *ids),
@@ -178,10 +178,9 @@ class TrainedModel:
         reranker, calibrator = self.reranker, self.calibrator
         if calibrator:
             counts = Counts(*(_carried(count, relations) for count in calibrator.counts))
-            others = {n: _carried(getattr(calibrator, n), relations) for n in _BY_RELATION}
-            calibrator = dataclasses.replace(
-                calibrator, counts=counts, **others, **moved(calibrator)
-            )
+            others = moved(calibrator)
+            others |= {n: _carried(getattr(calibrator, n), relations) for n in _BY_RELATION}
+            calibrator = dataclasses.replace(calibrator, counts=counts, **others)
         backward = np.where(
             relations >= 0, is_backward(self.directions)[relations], is_backward(directions)
         )

@@ -14,7 +14,7 @@ from kgsql.graph.directions import direct, oriented, relation_of
 from kgsql.graph.graph import Graph
 from kgsql.graph.vocabulary import ROWS
 from kgsql.progress import track
-from kgsql.scoring.calibration import SUREST, Calibrator, Curve
+from kgsql.scoring.calibration import LOG_RATIOS, SUREST, Calibrator, Curve
 from kgsql.scoring.candidates import CANDIDATES_AT_ONCE
 from kgsql.scoring.instances import LEAST_LIKELY
 from kgsql.scoring.missing import MissingShares
@@ -22,6 +22,7 @@ from kgsql.scoring.reranker import Reranker
 from kgsql.scoring.reviews import Corrections
 
 GUESS = 0.49  # Without calibration, a likeness alone makes nothing likelier than not.
+FEWEST_TO_RULE_OUT, SAFETY = 100, 5
 
 # `probability` starts as the `belief` that reviews have corrected. `answered` says whether the
 # triple's question has a known answer, and `odds_missing` is what the belief assumed.
@@ -60,9 +61,19 @@ class Beliefs:
             return np.ones(self.graph.relations)
         shares, best = self.missing.shares, self.extractor.context.rules.best_confidences
         by_rules = best * shares / (1 - shares) / (1 - best).clip(min=1e-9)
-        calibrated = self.calibrator.frequencies > 0 if self.calibrator else False
-        open_ended = calibrated | self.graph.vocabulary.unary
-        return np.where(open_ended, 1, np.maximum(by_rules, 0.99 * shares))
+        others = np.where(self.graph.vocabulary.unary, 1, 0.99 * shares)
+        if self.calibrator:
+            calibrated = np.flatnonzero(self.calibrator.frequencies)
+            others[calibrated] = [self._highest(relation) for relation in calibrated.tolist()]
+        return np.maximum(by_rules, others)
+
+    def _highest(self, relation: int) -> float:
+        """Where no sampled triple and none of many held-out facts comes near likely, none will."""
+        assert self.calibrator
+        held_out, unknown, _ = (count[relation] for count in self.calibrator.counts)
+        tested = self.calibrator.frequencies[relation] * self.graph.relation_sizes[relation]
+        highest = self._curve(relation, LOG_RATIOS[held_out + unknown > 0]).max()
+        return 1 if tested < FEWEST_TO_RULE_OUT else min(SAFETY * highest, 1)
 
     def of_questions(self, candidates: Candidates) -> pl.DataFrame:
         """`BELIEFS` in all the candidates of some questions.

@@ -103,7 +103,7 @@ class Lists:
         tables = np.zeros((2, len(firsts), places.max(initial=0) + 1), bool)
         tables[:, rows, places] = right, ~right
         is_right, is_wrong = torch.from_numpy(tables[:, answerable])
-        kept = values[answerable[rows]].split(sizes[answerable].tolist())
+        kept = values[torch.from_numpy(answerable[rows])].split(sizes[answerable].tolist())
         directed = torch.full((len(is_right),), candidates.pairs.directed)
         return Lists(list(kept), is_right, is_wrong, directed)
 

@@ -14,6 +14,7 @@ from kgsql.graph.graph import Graph
 from kgsql.graph.vocabulary import NO_TAIL
 from kgsql.progress import NEVER, Deadline, track
 from kgsql.scoring.candidates import concluded_entities, questions_along, screen
+from kgsql.scoring.reranker import Reranker
 
 QUESTIONS = 40_000  # Asked in all, besides those that have held-out answers.
 NOISE = 3  # Random triples for each held-out fact, so that unlikely triples are in order too.
@@ -68,6 +69,7 @@ def question_rates(context: Context, directed: int, budget: float) -> Array:
 
 def sample(
     extractor: FeatureExtractor,
+    reranker: Reranker,
     held_out: HeldOutFacts,
     directions: Array,
     seed: int,
@@ -77,7 +79,7 @@ def sample(
 
     def job(directed: int) -> Examples:
         random = np.random.default_rng([seed, directed])
-        return _sample_along(extractor, held_out, directed, planned[directed], random)
+        return _sample_along(extractor, reranker, held_out, directed, planned[directed], random)
 
     found = in_lanes(job, list(planned))
     for _ in track(list(planned), "calibrating"):
@@ -88,6 +90,7 @@ def sample(
 
 def _sample_along(
     extractor: FeatureExtractor,
+    reranker: Reranker,
     held_out: HeldOutFacts,
     directed: int,
     budget: float,
@@ -98,13 +101,14 @@ def _sample_along(
     rates = question_rates(extractor.context, directed, budget)
     drawn = random.random(graph.entities) < rates
 
-    # Most candidates are hopeless, and few of those are needed.
+    # Most candidates are hopeless, and few of those are needed. Any block may show promise.
     none = np.zeros(0, np.int64)
     keys, chances, pairs = [none], [np.zeros(0)], Pairs.of(directed, none, none)
     asked = np.union1d(np.flatnonzero(drawn), subjects[rates[subjects] > 0])
     for found in screen(extractor, directed, asked):
         entities, answers = found.pairs.entities, found.pairs.answers
-        promise = (4 * found.rules.scores() ** 2 + found.shares()).clip(LEAST_CHANCE, 1)
+        shares = reranker.shares(found) if reranker.network else found.shares()
+        promise = (4 * found.rules.scores() ** 2 + shares).clip(LEAST_CHANCE, 1)
         keys.append(graph.keys(entities, directed, answers))
         chances.append(promise)
         kept = drawn[entities] & (random.random(len(found)) < promise)

@@ -65,6 +65,7 @@ def test_the_town_after_born_in_is_the_answer_and_is_inferred(world):
     assert (best["tail"] == wanted["tail"]).mean() > 0.95
     inferred = bench.sql("FROM inferred_facts WHERE relation = 'bornIn'")
     assert len(wanted.join(inferred, wanted.columns)) >= max(0.9 * len(inferred), 20)
+    assert bench.score(wanted)["probability"].median() > 0.8
 
 
 def test_explain_and_the_review_quote_the_words(world):
