@@ -33,7 +33,7 @@ def test_the_weighted_sample_counts_what_full_enumeration_does(monkeypatch):
     estimates = np.zeros((12, 2))
     for seed, estimate in enumerate(estimates):
         for part in sampling.sample(
-            extractor, sampling.HeldOutFacts(held, False), directions, seed
+            extractor, beliefs.reranker, sampling.HeldOutFacts(held, False), directions, seed
         ):
             weights = (part.proposed & ~part.held_out) / part.chances
             estimate += weights.sum(), weights @ part.candidates.rules.scores()
