@@ -36,6 +36,8 @@ bench: $(VENV)/.installed
 	$(BIN)/python benchmarks/commands.py $(DATA)/data/codex-s $(DATA)/data/wn18rr \
 		--only run --only 'predict --queries' --through cli --release '$(RELEASE)'
 	$(BIN)/python benchmarks/serving.py
+	$(BIN)/python benchmarks/text.py $(DATA)/data/codex-s structure text
+	$(BIN)/python benchmarks/new_entities.py $(DATA)/data/grail/*
 	$(BIN)/python benchmarks/grounding.py $(DATA)/data/codex-s/train.tsv $(DATA)/reference/codex-s-wide.rules
 	$(BIN)/python benchmarks/grounding.py $(DATA)/data/codex-m/train.tsv $(DATA)/reference/codex-m.rules
 	$(BIN)/python benchmarks/mining.py $(DATA)/data/codex-m/train.tsv --amie-seconds 15.4 --amie-gb 1.8

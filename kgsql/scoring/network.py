@@ -94,6 +94,8 @@ class Network(nn.Module):
         did best on those.
         """
         random = torch.Generator().manual_seed(seed)
+        self.linear.data.zero_()
+        self.offsets.data.zero_()
         self.hidden.data.normal_(std=0.3 / math.sqrt(len(self.centres)), generator=random)
         self.output.data.normal_(std=0.3 / math.sqrt(self.hidden.shape[1]), generator=random)
         folds = torch.randperm(examples, generator=random) % MEMBERS

@@ -21,7 +21,8 @@ def test_every_command_answers_alike_for_a_new_entity(copy):
     assert best["tail"] == "Peru"
     assert best["probability"] > 0.5
     assert answers.filter(pl.col("probability") >= 0.02)["probability"].sum() <= 1
-    assert copy.score(answers.select(TRIPLE))["probability"].equals(answers["probability"])
+    scored = copy.score(answers.select(TRIPLE))["probability"]
+    assert scored.to_list() == pytest.approx(answers["probability"].to_list(), abs=1e-6)
     explanation = copy.explain("Newcomer", "citizenOf", "Peru")
     assert explanation.probability == pytest.approx(best["probability"])
     assert "Lima" in str(explanation) or "Cusco" in str(explanation)

@@ -46,7 +46,9 @@ def finished(tmp_path_factory):
     bench.load(known.select(pl.all().replace(AWKWARD_NAMES)), name="families")
     (folder / "extra.tsv").write_text("Lyon\tlocatedIn\t[red]\n")
     bench.load(folder / "extra.tsv", name="extra")
-    (folder / "labels.tsv").write_text("Lima\tCity of <b>Kings</b>\nlivesIn\tlives in\n")
+    (folder / "labels.tsv").write_text(
+        "Lima\tCity of <b>Kings</b>\nNantes\tCity of <b>Dukes</b>\nlivesIn\tlives in\n"
+    )
     bench.load(folder / "labels.tsv", labels=True)
     bench.add_rules(":- locatedIn(C, A), locatedIn(C, B), A != B.")
     bench.run(epochs=5, dim=16)

@@ -32,8 +32,8 @@ def test_the_page_is_self_contained_and_names_stay_text(page, awkward):
     assert all(address.startswith("#") for address in parsed.addresses)
     assert [parsed.tags.count(tag) for tag in ("script", "img", "figure")] == [1, 0, 5]
     assert [name for name in awkward.values() if name not in parsed.text] == []
-    assert "<b>Kings</b>" not in page.read_text()
-    assert "City of <b>Kings</b>" in parsed.text
+    assert "<b>Dukes</b>" not in page.read_text()
+    assert "City of <b>Dukes</b>" in parsed.text
     assert "stale" not in parsed.text
 
 

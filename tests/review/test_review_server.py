@@ -72,7 +72,7 @@ def standing(bench):
         ({"relation": "parentOf", "least": 30}, "relation = 'parentOf' AND probability >= 0.3"),
         ({"entity": "MULLER", "most": 95}, "'Müller' IN (head, tail) AND probability <= 0.95"),
         ({"entity": "o\u2019brien"}, "'O''Brien' IN (head, tail)"),
-        ({"entity": "of <b>kings"}, "'Lima' IN (head, tail)"),
+        ({"entity": "of <b>dukes"}, "'Nantes' IN (head, tail)"),
     ],
 )
 def test_a_filtered_queue_is_what_sql_selects(finished, chosen, where):

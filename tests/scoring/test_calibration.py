@@ -21,13 +21,13 @@ def candidates_of(features):
     return Candidates(Pairs(0, nothing, nothing), torch.tensor(features).float(), (), nothing > 0)
 
 
-def fitted(seed, missing_for_each_held_out, frequency):
+def fitted(seed, missing_for_each_held_out, frequency, lopsided=1):
     """The features and the truth of 300,000 unknown triples, and a calibrator from a few."""
     random = np.random.default_rng(seed)
     features = random.normal(size=(300_000, 3))
     true = 1 / (1 + np.exp(7 - 4 * features[:, 0] - np.abs(features[:, 1])))
     held_out = random.random(len(true)) < true / (missing_for_each_held_out + true)
-    chances = np.clip(np.exp(features[:, 0] + features[:, 2] - 3), 0.002, 1)
+    chances = np.clip(np.exp(lopsided * features[:, 0] + features[:, 2] - 3), 0.002, 1)
     drawn = held_out | (random.random(len(true)) < chances)
     sample = Examples(candidates_of(features[drawn]), held_out[drawn], chances[drawn], drawn[drawn])
     graph = SimpleNamespace(directed_relations=2, relation_sizes=np.array([held_out.sum()]))
@@ -47,7 +47,8 @@ def test_true_probabilities_are_recovered_from_a_lopsided_sample():
 
 
 def test_the_missing_share_is_found_where_some_triples_are_sure():
-    *_, calibrator = fitted(1, 0.25, 0.1)  # So 0.025 facts are missing for each known one.
+    # So 0.025 facts are missing for each known one. As in training, most sure triples are drawn.
+    *_, calibrator = fitted(1, 0.25, 0.1, lopsided=2)
     assert missing_shares(calibrator, NONE, NONE).shares == pytest.approx([0.025], rel=0.25)
     too_high = missing_shares(calibrator, np.full(1, 0.5), NONE)
     assert (too_high.shares < 0.04, too_high.bases) == ([True], ["held-out facts"])
