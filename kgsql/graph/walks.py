@@ -109,7 +109,7 @@ def walk(
 
     A path's closeness falls with the degrees of the entities inside it. Each path takes `cost`
     from its node's `credit`, and a node with no credit left is passed over. So is one that
-    is `LONG` and has `most_long` paths or more.
+    is `LONG` and has `most_long` paths or more, and all below any such node past the first hop.
     """
     offsets, directed, targets = edges.offsets, edges.directed, edges.targets
     ends, parents, closeness, truths, places, arrivals, arrival_closeness, arrival_truths = scratch
@@ -159,5 +159,5 @@ def walk(
             arrival_closeness[place] += closeness[path]
             if partly_true:
                 arrival_truths[place] = max(arrival_truths[place], truths[path])
-        node += 1
+        node = trie.skips[node] if depth > 1 and held - first >= most_long else node + 1
     return arrived

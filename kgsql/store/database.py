@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -66,8 +66,13 @@ class Store:
         with ExitStack() as registered:
             for name, table in tables.items():
                 self.connection.register(name, table)
-                registered.callback(self.connection.unregister, name)
+                registered.callback(self._unregister, name)
             yield
+
+    def _unregister(self, name: str) -> None:
+        # An aborted transaction refuses this too, which would hide what aborted it.
+        with suppress(duckdb.TransactionException):
+            self.connection.unregister(name)
 
     def insert(self, table: str, rows: pl.DataFrame | pa.Table) -> None:
         """Append rows to a private table, by column name."""
