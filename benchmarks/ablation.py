@@ -24,7 +24,7 @@ from kgsql.graph.regularities import Regularities
 from kgsql.inference.stored import read_scorer
 from kgsql.progress import NEVER
 from kgsql.scoring.reranker import Lists, fit_reranker
-from kgsql.scoring.scorer import Scorer
+from kgsql.scoring.scorer import NO_SOLUTION, Scorer
 from kgsql.store.database import Database
 
 PLAIN = pl.col("constants").list.len() == 0
@@ -58,9 +58,10 @@ def ablate(path: Path) -> dict[str, float]:
             fewer = dataclasses.replace(context, rules=index, regularities=Regularities(graph))
             extractor = FeatureExtractor(fewer)
         lists = Lists.joined(example_lists(extractor, graph.reachable(valid), NEVER))
-        reranker = fit_reranker(lists, graph.directed_relations, 0, NEVER)
+        reranker = fit_reranker(lists, extractor, 0, NEVER)
         beliefs = dataclasses.replace(whole.beliefs, extractor=extractor, reranker=reranker)
-        with patch.object(Scorer, "_put_likely_first"):  # The reranker's own order.
+        # The reranker's own order.
+        with patch.object(Scorer, "_put_likely_first", return_value=NO_SOLUTION.triples):
             rows[name] = mrr(Scorer(beliefs, whole.logic))["joint"]
     return rows | {"+ an auxiliary set, and likely answers first": stored["joint"]}
 
