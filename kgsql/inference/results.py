@@ -56,7 +56,9 @@ def write_inferred(
         calibrated=pl.col("cause").is_null() & pl.col("calibrated"),
         best_rule_id=pl.coalesce("rule_id", cited),
     )
-    rows = graph.vocabulary.to_ids(rows).sort(TRIPLE)
+    # A rule may derive what a source states, but as an axiom, which is no fact to learn from.
+    axioms = store.frame("SELECT head, relation, tail FROM kgsql_store.axioms")
+    rows = graph.vocabulary.to_ids(rows).join(axioms, TRIPLE, "anti").sort(TRIPLE)
     columns = ("probability", "calibrated", "embedding_score", "rule_score", "best_rule_id")
     store.clear("inferred_facts")
     store.insert("inferred_facts", rows.select(*TRIPLE, *columns))

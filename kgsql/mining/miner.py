@@ -44,7 +44,8 @@ def mine(
                 facts * WALKING_BYTES_FOR_A_FACT,
                 ", or mine only closed rules with --max-body 2 --no-constants",
             )
-        with written_join_order(store, sides=True):
+        # Under a limit, DuckDB must be free to hash the smaller side.
+        with written_join_order(store, sides=not store.resources.memory_limit):
             candidates = closed_candidates(engine, concluded, facts, settings)
             batches = measure(engine, list(by_shape(candidates, longest or 2)))
         if walking:

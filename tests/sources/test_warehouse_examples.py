@@ -53,7 +53,7 @@ def test_the_nightly_round_trip_follows_the_server(examples, shell, postgres):
     assert suggestions() == true_offices(400)
 
     postgres.sql("""
-        INSERT INTO employees VALUES (403, 'New', 4, NULL);
+        INSERT INTO employees VALUES (403, 'Employee 403', 4, NULL);
         UPDATE employees SET office = 'Nairobi' WHERE employee_id = 13;
         UPDATE employees SET team_id = 5 WHERE employee_id = 26;
     """)
