@@ -24,6 +24,7 @@ from kgsql.scoring.reranker import (
 ETAS = (0.0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 0.99)
 MOST_QUESTIONS = 16_000
 SCORES_FOR_FITTING = 2e9
+MOST_BYTES = 6e8  # Of one set of examples. Texts bring many more candidates and features.
 
 
 def example_lists(
@@ -32,7 +33,12 @@ def example_lists(
     def lists(candidates: Candidates, right: Array) -> Lists:
         return Lists.of(candidates, right, with_standing(candidates, auxiliary).half())
 
-    return list(_examples(extractor, held_out, lists, deadline))
+    kept, size = [], 0
+    for part in _examples(extractor, held_out, lists, deadline):
+        kept.append(part)
+        if (size := size + sum(row.nbytes for row in part.rows)) > MOST_BYTES:
+            break
+    return kept
 
 
 def fit_mixture(
