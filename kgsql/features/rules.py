@@ -58,7 +58,8 @@ class RuleFeatures(Block):
 
     name = "rules"
     columns = (*(f"log_{name}" for name in _LOGGED), *_PLAIN)
-    transductive = (*(f"log_{name}" for name in _STORED), *_STORED[:2])
+    # No rule has the constants of a new graph, and the traits' regression says the same.
+    transductive = tuple(c for c in columns if "_traits_" in c or c.removeprefix("log_") in _STORED)
 
     def propose(self, questions: Questions, pairs: Pairs) -> Pairs:
         if not questions.thorough:  # Few places are open then, and no conclusion may lack one.
