@@ -153,4 +153,6 @@ def test_schema_org_runs_and_its_inferred_facts_are_rdf_with_its_own_terms(bench
     given, inferred = set(ox.parse(path=source)), set(ox.parse(path=tmp_path / "out.nt"))
     assert len(inferred) == rows > 0
     assert not inferred & given
-    assert {quad.predicate for quad in inferred} <= {quad.predicate for quad in given}
+    # An axiom may name a wider property, which then has facts too.
+    properties = {term for quad in given for term in (quad.predicate, quad.object)}
+    assert {quad.predicate for quad in inferred} <= properties
